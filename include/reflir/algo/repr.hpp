@@ -2,10 +2,10 @@
 #pragma once
 
 #include <concepts>
-#include <functional>
 #include <ostream>
 #include <reflir/algo/node_functor.hpp>
 #include <reflir/core/ndarray.hpp>
+#include <reflir/impl/node/closure.hpp>
 #include <reflir/reflect/declare.hpp>
 #include <sstream>
 #include <string>
@@ -16,7 +16,7 @@ namespace reflir {
 /// Options for Repr.
 struct ReprOptions {
   /// Is called for each node before the printer of the node's type. It returns true if it has printed the node.
-  std::function<bool(const ObjectRef&, ReprPrinter*)> printer{};
+  detail::Closure<bool(const ObjectRef&, ReprPrinter*)> printer{};
 };
 
 namespace detail {

@@ -34,13 +34,15 @@ class REFLIR_SHARED_TYPE Error : public std::runtime_error {
 /// A value or node of the wrong type, or tensor types that contradict each other.
 class REFLIR_SHARED_TYPE TypeError : public Error {
  public:
-  using Error::Error;
+  template <std::convertible_to<detail::TextPiece> First, class... Rest>
+  REFLIR_THIN explicit TypeError(const First& first, const Rest&... rest) : Error(first, rest...) {}
 };
 
 /// The right type with a wrong value, and any malformed file.
 class REFLIR_SHARED_TYPE ValueError : public Error {
  public:
-  using Error::Error;
+  template <std::convertible_to<detail::TextPiece> First, class... Rest>
+  REFLIR_THIN explicit ValueError(const First& first, const Rest&... rest) : Error(first, rest...) {}
 };
 
 /// Input that exceeds a configurable limit. The message names the limit.

@@ -1,15 +1,14 @@
 // A dense tensor in host memory.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <functional>
 #include <memory>
 #include <reflir/core/data_type.hpp>
 #include <reflir/core/string.hpp>
 #include <reflir/impl/node/arithmetic.hpp>
+#include <reflir/impl/node/closure.hpp>
 #include <reflir/impl/node/elements.hpp>
 #include <reflir/impl/node/index_iterator.hpp>
 #include <span>
@@ -123,7 +122,8 @@ class NDArray : public Ref<NDArrayNode> {
     const DataType dtype = DataType::Of<T>();
     CheckSize(shape, dtype, values.size() * sizeof(T));
     NDArray array = Empty(std::move(shape), dtype);
-    std::copy(values.begin(), values.end(), array.mutable_values<T>().begin());
+    T* element = array.mutable_values<T>().data();
+    for (const T& value : values) *element++ = value;
     return array;
   }
 
@@ -146,7 +146,7 @@ class NDArray : public Ref<NDArrayNode> {
   /// fill with all the elements. It may run on any thread, and on several at once, and must write the same bytes each
   /// time.
   REFLIR_API [[nodiscard]] static NDArray Deferred(std::vector<std::int64_t> shape, DataType dtype,
-                                                   std::function<void(void*)> write);
+                                                   detail::Closure<void(void*)> write);
 
   /// The same elements under another shape, without a copy.
   REFLIR_API [[nodiscard]] NDArray Reshaped(std::vector<std::int64_t> shape) const;

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <atomic>
-#include <functional>
-#include <map>
 #include <optional>
+#include <reflir/impl/node/callback.hpp>
+#include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/node/registry.hpp>
 #include <reflir/impl/node/spelling.hpp>
 #include <string>
@@ -82,8 +82,8 @@ class NamedTable {
   /// Returns the value with this name, or std::nullopt if there is none.
   [[nodiscard]] std::optional<Value> Find(std::string_view name) const {
     const auto held = detail::Registry::Get().Open();
-    const auto entry = entries_.find(name);
-    return entry == entries_.end() ? std::nullopt : std::optional<Value>(entry->second.value);
+    const Entry* entry = EntryOf(name);
+    return entry == nullptr ? std::nullopt : std::optional<Value>(entry->value);
   }
 
   /// Returns the value with this name. If there is none, it throws a KeyError that suggests the nearest name.
@@ -99,50 +99,58 @@ class NamedTable {
     const auto held = detail::Registry::Get().Open();
     std::vector<std::string> names;
     names.reserve(entries_.size());
-    for (const auto& entry : entries_) names.push_back(entry.first);
+    entries_.ForEach([&](void* entry) { names.push_back(static_cast<Entry*>(entry)->name); });
     return names;
   }
 
   /// Adds an entry now. Throws a ValueError if the name is taken.
   void Add(std::string_view name, Value value, RegisterOptions options = {}) {
-    Entry entry{std::move(value), {}};  // A replaced value dies after the lock is released.
+    Value given = std::move(value);  // A replaced value dies after the lock is released.
     const auto held = detail::Registry::Get().Open();
-    const auto taken = entries_.find(name);
-    if (taken == entries_.end()) {
-      entries_.emplace(name, std::move(entry));
+    Entry* taken = EntryOf(name);
+    if (taken == nullptr) {
+      Seed(name, std::move(given));
     } else if (options.replace) {
-      std::swap(taken->second, entry);
+      std::swap(taken->value, given);
+      taken->site = {};
     } else {
       throw ValueError("the ", noun_, ' ', detail::Quoted(name), " is already registered");
     }
   }
 
   /// Adds an entry as part of a module's static registrations. `make` runs only if the entry is new.
-  void AddStatic(const std::string& name, detail::Site site, detail::UndoLog& undo,
-                 const std::function<Value()>& make) {
-    if (const auto taken = entries_.find(name); taken != entries_.end()) {
-      const detail::Site& first = taken->second.site;
+  void AddStatic(const std::string& name, detail::Site site, detail::UndoLog& undo, detail::Callback<Value()> make) {
+    if (const Entry* taken = EntryOf(name)) {
+      const detail::Site& first = taken->site;
       if (site.in_header && first.Text() == site.Text()) return;
       throw ValueError("the ", noun_, ' ', detail::Quoted(name), " at ", site.Text(), " is already registered",
                        first.line == 0 ? "" : " at " + first.Text());
     }
-    undo.Add([this, name] { entries_.erase(name); });
-    entries_.emplace(name, Entry{make(), site});
+    undo.Add([this, name] {
+      const std::string_view key = name;
+      entries_.Erase(&key);
+    });
+    Insert(new Entry{name, make(), site});
   }
 
  protected:
   /// Adds an entry without locking or checking, for a constructor that fills the table.
-  void Seed(std::string_view name, Value value) { entries_.emplace(name, Entry{std::move(value), {}}); }
+  void Seed(std::string_view name, Value value) { Insert(new Entry{std::string(name), std::move(value)}); }
 
  private:
   struct Entry {
+    std::string name;
     Value value;
-    detail::Site site;
+    detail::Site site{};
+    std::string_view key = name;
   };
+
+  [[nodiscard]] Entry* EntryOf(std::string_view name) const { return static_cast<Entry*>(entries_.Find(&name)); }
+  void Insert(Entry* entry) { entries_.Add(&entry->key, detail::Owned(entry)); }
 
   std::string noun_;
   std::string hint_;
-  std::map<std::string, Entry, std::less<>> entries_;
+  detail::ErasedMap<detail::Lazily<void, Value>> entries_{&detail::IsLessAt<std::string_view>};
 };
 
 namespace detail {

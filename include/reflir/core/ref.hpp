@@ -4,7 +4,6 @@
 #include <atomic>
 #include <concepts>
 #include <cstddef>
-#include <functional>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lifetime.hpp>
 #include <type_traits>

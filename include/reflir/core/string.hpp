@@ -5,7 +5,6 @@
 #include <concepts>
 #include <cstddef>
 #include <cstring>
-#include <functional>
 #include <iosfwd>
 #include <reflir/core/ref.hpp>
 #include <string>

@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <reflir/core/map.hpp>
 #include <reflir/core/type_index.hpp>
+#include <reflir/impl/node/closure.hpp>
 #include <reflir/impl/node/registration.hpp>
 #include <reflir/reflect/declare.hpp>
 #include <string>
@@ -13,7 +13,7 @@
 namespace reflir {
 
 /// Edits the fields of a node that was saved at an older version of its type, before the node is made.
-using UpgradeFunction = std::function<void(Map<String, Any>& fields, std::uint32_t saved_version)>;
+using UpgradeFunction = detail::Closure<void(Map<String, Any>& fields, std::uint32_t saved_version)>;
 
 /// The builder that REFLIR_REGISTER_NODE returns. Chain calls of its functions on to the macro.
 template <class T>

@@ -1,10 +1,10 @@
 // Base64 as in RFC 4648, with padding.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/core/error.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <string>
 #include <string_view>
 
@@ -15,7 +15,7 @@ inline constexpr std::string_view kBase64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghi
 inline std::string ToBase64(std::string_view bytes) {
   std::string text((bytes.size() + 2) / 3 * 4, '=');
   for (std::size_t i = 0, out = 0; i < bytes.size(); i += 3, out += 4) {
-    const std::size_t count = std::min<std::size_t>(3, bytes.size() - i);
+    const std::size_t count = Min<std::size_t>(3, bytes.size() - i);
     std::uint32_t group = 0;
     for (std::size_t j = 0; j < count; ++j) group |= static_cast<unsigned char>(bytes[i + j]) << (16 - 8 * j);
     for (std::size_t j = 0; j <= count; ++j) text[out + j] = kBase64[group >> (18 - 6 * j) & 63];
@@ -24,9 +24,9 @@ inline std::string ToBase64(std::string_view bytes) {
 }
 
 inline std::string FromBase64(std::string_view text) {
-  static constexpr std::array<std::uint8_t, 256> kValues = [] {
-    std::array<std::uint8_t, 256> values{};
-    values.fill(64);
+  static constexpr LeanArray<std::uint8_t, 256> kValues = [] {
+    LeanArray<std::uint8_t, 256> values{};
+    for (std::uint8_t& value : values) value = 64;
     for (std::uint8_t i = 0; i < 64; ++i) values[static_cast<unsigned char>(kBase64[i])] = i;
     return values;
   }();

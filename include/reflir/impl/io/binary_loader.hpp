@@ -8,6 +8,7 @@
 #include <reflir/impl/io/binary_writer.hpp>
 #include <reflir/impl/io/loader.hpp>
 #include <reflir/impl/io/text_source.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <string_view>
@@ -209,7 +210,7 @@ class BinaryLoader {
     if (tag == ValueTag::kList) {
       const std::size_t count = Count();
       std::vector<Any> items;
-      items.reserve(std::min<std::size_t>(count, 1024));  // Capped, since each nested list could claim a huge count.
+      items.reserve(Min<std::size_t>(count, 1024));  // Capped, since each nested list could claim a huge count.
       while (items.size() < count) items.push_back(ReadValue(depth));
       return Make<ArrayNode>(std::move(items));
     }

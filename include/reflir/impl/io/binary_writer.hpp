@@ -16,12 +16,11 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
-#include <functional>
-#include <map>
 #include <reflir/impl/io/crc32.hpp>
 #include <reflir/impl/io/encoder.hpp>
 #include <reflir/impl/io/output.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <string>
 #include <string_view>
@@ -159,8 +158,10 @@ class BinaryWriter {
 
   /// Writes an enumerator's name in full the first time, and as an index after that.
   void Name(std::string_view name, const Any& /*number*/) {
-    if (const auto known = names_.find(name); known != names_.end()) return Tagged(ValueTag::kName, known->second);
-    names_.emplace(name, names_.size());
+    const std::size_t count = names_.size();
+    std::size_t& index = names_[std::string(name)];
+    if (names_.size() == count) return Tagged(ValueTag::kName, index);
+    index = count;
     Tag(ValueTag::kNewName);
     Bytes(name);
   }
@@ -252,7 +253,7 @@ class BinaryWriter {
 
   EnumNames<Late> enum_names_;
   NodeTable<SavedChildren<Late>> table_;
-  Lazily<std::map<std::string, std::size_t, std::less<>>, Late> names_;
+  LeanMap<Lazily<std::string, Late>, std::size_t> names_;
   Output out_;
   std::uint32_t id_ = 0;
   Lazily<LeanVector<std::size_t>, Late> type_tags_;  ///< By type index: its entry tag, or 0 if undeclared.

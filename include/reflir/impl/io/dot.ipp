@@ -1,7 +1,6 @@
 // Defines what <reflir/algo/dot.hpp> declares.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/algo/dot.hpp>
@@ -54,9 +53,10 @@ class DotWriter {
     std::string edges;
     // A field that is just one node, or a list of them, shows as edges alone.
     const auto finish = [&](std::string_view name) {
-      const bool only_edges =
-          !targets_.empty() && line_.find_first_not_of("[]@0123456789, ") == std::string::npos &&
-          static_cast<std::size_t>(std::count(line_.begin(), line_.end(), ',')) + 1 == targets_.size();
+      std::size_t commas = 0;
+      for (const char c : line_) commas += c == ',' ? 1 : 0;
+      const bool only_edges = !targets_.empty() && line_.find_first_not_of("[]@0123456789, ") == std::string::npos &&
+                              commas + 1 == targets_.size();
       if (!only_edges) label += StrCat(DotEscape(name), name.empty() ? "" : " = ", DotEscape(line_), "\\l");
       for (std::size_t i = 0; i < targets_.size(); ++i) {
         const std::string suffix = only_edges ? (line_[0] == '[' ? StrCat('[', i, ']') : "") : StrCat(" @", i);

@@ -1,9 +1,9 @@
 // Text inside a label of Graphviz.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <reflir/core/text.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <string>
 #include <string_view>
 
@@ -13,7 +13,7 @@ namespace reflir::detail {
 /// `longest` bytes, at the end of a character.
 REFLIR_LAZY
 [[nodiscard]] std::string DotEscape(std::string_view text, std::size_t longest = 100) {
-  std::size_t length = std::min(text.size(), longest);
+  std::size_t length = Min(text.size(), longest);
   while (length < text.size() && length < longest + 3 && (text[length] & 0xC0) == 0x80) ++length;
   std::string escaped;
   for (const char c : Printable(text.substr(0, length))) {

@@ -12,7 +12,6 @@
 // from `cursor_`. So the Encoder must meet a node's children in exactly the order in which ForEachEdge lists them.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/core/ndarray.hpp>
@@ -231,7 +230,7 @@ class Encoder {
   Sink* sink_;
   SaveChecks checks_;
   /// A direct-mapped cache of the types whose nodes need no check.
-  std::array<const TypeInfo*, 64> plain_types_{};
+  LeanArray<const TypeInfo*, 64> plain_types_{};
   Cursor cursor_;
 };
 

@@ -9,7 +9,6 @@
 //     Commit              ".reflir-<process>-0.tmp" is written, and renamed to "model".
 #pragma once
 
-#include <algorithm>
 #include <cerrno>
 #include <cstddef>
 #include <cstdio>
@@ -18,6 +17,7 @@
 #include <list>
 #include <reflir/impl/io/file_owner.hpp>
 #include <reflir/impl/io/open_file.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/interrupt.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/windows.hpp>
@@ -167,7 +167,7 @@ class FileWriter {
     for (std::string_view chunk : chunks) {
       for (std::size_t size = 0; !chunk.empty(); chunk.remove_prefix(size)) {
         CheckInterrupt();
-        size = std::min(chunk.size(), kStep);
+        size = Min(chunk.size(), kStep);
         if (std::fwrite(chunk.data(), 1, size, file) != size) FailToWrite();
       }
     }
@@ -218,7 +218,7 @@ class FileWriter {
     for (std::string_view chunk : chunks) {
       for (; !chunk.empty(); chunk.remove_prefix(found.size())) {
         CheckInterrupt();
-        found.resize(std::min(chunk.size(), kStep));
+        found.resize(Min(chunk.size(), kStep));
         if (std::fread(found.data(), 1, found.size(), file.get()) != found.size() || !chunk.starts_with(found)) {
           return false;
         }

@@ -7,6 +7,7 @@
 #include <forward_list>
 #include <reflir/core/any.hpp>
 #include <reflir/impl/io/text_source.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/utf8.hpp>
 #include <string>
 #include <string_view>
@@ -272,7 +273,7 @@ class JsonReader {
       const int sign = Current() == '-' ? -1 : 1;
       if (Current() == '-' || Current() == '+') ++position_;
       std::int64_t written = 0;
-      for (const char c : ReadDigits()) written = std::min<std::int64_t>(10 * written + (c - '0'), 1LL << 40);
+      for (const char c : ReadDigits()) written = Min<std::int64_t>(10 * written + (c - '0'), 1LL << 40);
       exponent += sign * written;
     }
     for (; !digits.empty() && digits.back() == '0'; ++exponent) digits.pop_back();

@@ -1,9 +1,9 @@
 // Enforcing the limits in LoadOptions.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/conversions.hpp>
 #include <reflir/serial/load_options.hpp>
 #include <string_view>
@@ -26,7 +26,7 @@ namespace reflir::detail {
 class ExpansionBudget {
  public:
   ExpansionBudget(const LoadOptions& options, std::size_t file_size)
-      : options_(options), left_(16 * file_size + std::min(options.max_expanded_values, SIZE_MAX - 16 * file_size)) {}
+      : options_(options), left_(16 * file_size + Min(options.max_expanded_values, SIZE_MAX - 16 * file_size)) {}
 
   /// Walks `value` as far as converting it to `type` would, and spends a unit for each value that it meets. Throws a
   /// LimitError if the budget runs out or the nesting is too deep.

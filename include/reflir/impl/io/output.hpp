@@ -1,10 +1,10 @@
 // A growing buffer whose appends inline to a comparison and a copy.
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstring>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/config.hpp>
 #include <string>
 #include <string_view>
@@ -57,7 +57,7 @@ class Output {
   /// The string doubles its own capacity. Growing its size in small steps zeroes only what is about to be used.
   REFLIR_NOINLINE void Grow(std::size_t count) {
     const std::size_t used = size();
-    buffer_.resize(used + count + std::min<std::size_t>(used + 256, 16384));
+    buffer_.resize(used + count + Min<std::size_t>(used + 256, 16384));
     next_ = buffer_.data() + used;
     limit_ = buffer_.data() + buffer_.size();
   }

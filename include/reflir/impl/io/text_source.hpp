@@ -1,8 +1,6 @@
 // Decoding a text file as editors save it, and describing positions in it for messages.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cerrno>
 #include <charconv>
 #include <clocale>
@@ -10,6 +8,7 @@
 #include <cstdlib>
 #include <optional>
 #include <reflir/core/error.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/floats.hpp>
 #include <reflir/impl/node/utf8.hpp>
 #include <string>
@@ -19,7 +18,7 @@ namespace reflir::detail {
 
 inline void AppendUtf8(std::string& out, std::uint32_t code) {
   const int extra = code < 0x80 ? 0 : (code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3));
-  constexpr std::array<std::uint32_t, 4> kLead{0, 0xC0, 0xE0, 0xF0};
+  constexpr LeanArray<std::uint32_t, 4> kLead{0, 0xC0, 0xE0, 0xF0};
   out += static_cast<char>(kLead[extra] | code >> (6 * extra));
   for (int i = extra; i-- > 0;) out += static_cast<char>(0x80 | (code >> (6 * i) & 0x3F));
 }
@@ -42,7 +41,8 @@ inline std::optional<double> ParseDouble(std::string_view text) {
   // The fallback for a library without std::from_chars for doubles, and for numbers so small that from_chars calls them
   // out of range.
   std::string copy(text);
-  std::replace(copy.begin(), copy.end(), '.', *std::localeconv()->decimal_point);
+  if (const std::size_t point = copy.find('.'); point != std::string::npos)
+    copy[point] = *std::localeconv()->decimal_point;
   char* end = nullptr;
   value = std::strtod(copy.c_str(), &end);
   if (copy.empty() || end != copy.c_str() + copy.size() || !IsFinite(value)) return std::nullopt;
@@ -95,7 +95,7 @@ class TextSource {
   [[nodiscard]] std::string LineAndColumn(std::size_t offset) const {
     std::size_t line = 1;
     std::size_t column = 1;
-    for (std::size_t i = 0; i < std::min(offset, text_.size()); ++i) {
+    for (std::size_t i = 0; i < Min(offset, text_.size()); ++i) {
       if (EndsLine(i)) {
         ++line;
         column = 1;
@@ -109,7 +109,7 @@ class TextSource {
   /// The character at `offset`, for a message.
   [[nodiscard]] std::string Found(std::size_t offset) const {
     if (offset >= text_.size()) return "the end of the file";
-    return Quoted(text_.substr(offset, std::max<std::size_t>(1, Utf8Length(text_.substr(offset)))));
+    return Quoted(text_.substr(offset, Max<std::size_t>(1, Utf8Length(text_.substr(offset)))));
   }
 
  private:

@@ -83,6 +83,16 @@ std::size_t CountBefore(const Range& items, Test is_before) {
   return low;
 }
 
+template <class T>
+REFLIR_THIN constexpr T Min(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+REFLIR_THIN constexpr T Max(T a, T b) {
+  return a < b ? b : a;
+}
+
 template <class T, class U = T>
 REFLIR_THIN constexpr T Exchange(T& place, U&& value) {
   T old = static_cast<T&&>(place);
@@ -181,6 +191,33 @@ void SortUnique(Vector& items, Less less = {}, std::size_t first = 0) {
   }
   items.PopTo(kept);
 }
+
+/// A std::pair that is an aggregate, and so needs no constructors.
+template <class First, class Second>
+struct Pair {
+  First first;
+  Second second;
+
+  bool operator==(const Pair& other) const { return first == other.first && second == other.second; }
+  bool operator<(const Pair& other) const { return first != other.first ? first < other.first : second < other.second; }
+};
+
+/// A std::array whose members are inlined even without the optimiser.
+template <class T, std::size_t kSize>
+struct LeanArray {
+  T items[kSize];
+
+  [[nodiscard]] REFLIR_THIN static constexpr std::size_t size() { return kSize; }
+  [[nodiscard]] REFLIR_THIN constexpr T* data() { return items; }
+  [[nodiscard]] REFLIR_THIN constexpr const T* data() const { return items; }
+  [[nodiscard]] REFLIR_THIN constexpr T* begin() { return items; }
+  [[nodiscard]] REFLIR_THIN constexpr const T* begin() const { return items; }
+  [[nodiscard]] REFLIR_THIN constexpr T* end() { return items + kSize; }
+  [[nodiscard]] REFLIR_THIN constexpr const T* end() const { return items + kSize; }
+  REFLIR_THIN constexpr T& operator[](std::size_t index) { return items[index]; }
+  REFLIR_THIN constexpr const T& operator[](std::size_t index) const { return items[index]; }
+  bool operator==(const LeanArray& other) const { return SameItems(*this, other); }
+};
 
 /// A std::span that is quicker to compile. Nothing is checked.
 template <class T>

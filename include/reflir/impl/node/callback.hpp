@@ -8,8 +8,8 @@ namespace reflir::detail {
 template <class Signature>
 class Callback;
 
-/// A non-owning reference to a callable, like std::function_ref. The callable must outlive it. It is far quicker to
-/// compile than a std::function.
+/// A non-owning reference to a callable, like std::function_ref. The callable must outlive it. Closure is the
+/// owning kind.
 template <class Result, class... Args>
 class Callback<Result(Args...)> {
  public:

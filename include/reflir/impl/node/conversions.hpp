@@ -17,7 +17,6 @@
 #include <reflir/impl/node/late.hpp>
 #include <reflir/reflect/field.hpp>
 #include <type_traits>
-#include <unordered_map>
 #include <variant>
 #include <vector>
 
@@ -39,8 +38,14 @@ using EncodedAs = std::decay_t<decltype(FieldTraits<T>::Encode(std::declval<cons
 
 template <class T>
 concept SequenceField = (kInstanceOf<T, std::vector> || kIsStdArray<T>)&&!CustomField<T>;
+/// A std::unordered_map, known by its members so that its header is not needed. A multimap has no `at`.
 template <class T>
-concept DictionaryField = (kInstanceOf<T, std::map> || kInstanceOf<T, std::unordered_map>)&&!CustomField<T>;
+concept HashMap = requires(T& map, const typename T::key_type& key) {
+  typename T::local_iterator;
+  map.at(key);
+};
+template <class T>
+concept DictionaryField = (kInstanceOf<T, std::map> || HashMap<T>)&&!CustomField<T>;
 template <class T>
 concept StructField = std::is_class_v<T> && std::is_aggregate_v<T> && !kIsStdArray<T> &&
                       !std::same_as<T, std::monostate> && !CustomField<T>;
@@ -75,7 +80,7 @@ FieldType::Entries SortedEntries(const void* field) {
   using Key = typename T::key_type;
   const T& dictionary = *static_cast<const T*>(field);
   FieldType::Entries entries;
-  if constexpr (kInstanceOf<T, std::unordered_map>) {
+  if constexpr (HashMap<T>) {
     const auto before = [](const Key* a, const Key* b) { return *a < *b; };
     std::multimap<const Key*, const void*, decltype(before)> sorted;
     for (const auto& entry : dictionary) sorted.emplace(&entry.first, &entry.second);

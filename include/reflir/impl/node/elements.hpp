@@ -3,9 +3,9 @@
 
 #include <atomic>
 #include <cstddef>
-#include <functional>
 #include <memory>
 #include <new>
+#include <reflir/impl/node/closure.hpp>
 #include <reflir/impl/node/config.hpp>
 #include <reflir/impl/node/owned.hpp>
 #include <utility>
@@ -26,7 +26,7 @@ inline void DeleteElements(void* elements) { ::operator delete(elements, kElemen
 /// threads may compute them at once, and the first result to be published is kept.
 class LateElements {
  public:
-  static std::shared_ptr<LateElements> New(std::function<void(void*)> write) {
+  static std::shared_ptr<LateElements> New(Closure<void(void*)> write) {
     auto* late = new LateElements(std::move(write));
     return {Shared(late, &DeleteAs<LateElements>), late};
   }
@@ -44,9 +44,9 @@ class LateElements {
   }
 
  private:
-  explicit LateElements(std::function<void(void*)> write) : write_(std::move(write)) {}
+  explicit LateElements(Closure<void(void*)> write) : write_(std::move(write)) {}
 
-  std::function<void(void*)> write_;
+  Closure<void(void*)> write_;
   mutable std::atomic<void*> written_{nullptr};
 };
 

@@ -26,6 +26,7 @@ class ErasedMap {
     return found != entries_.end() ? found->second.get() : nullptr;
   }
   void Add(const void* key, Owned entry) { entries_.emplace(key, static_cast<Owned&&>(entry)); }
+  void Erase(const void* key) { entries_.erase(key); }
   void ForEach(Callback<void(void*)> visit) const {
     for (const auto& entry : entries_) visit(entry.second.get());
   }
@@ -33,6 +34,11 @@ class ErasedMap {
  private:
   Lazily<std::map<const void*, Owned, Less>, Late> entries_;
 };
+
+template <class Key>
+bool IsLessAt(const void* a, const void* b) {
+  return *static_cast<const Key*>(a) < *static_cast<const Key*>(b);
+}
 
 /// An ordered map whose keys need only `<`. Entries never move.
 template <class Key, class Value>
@@ -66,9 +72,7 @@ class LeanMap {
   }
 
  private:
-  static bool IsLess(const void* a, const void* b) { return *static_cast<const Key*>(a) < *static_cast<const Key*>(b); }
-
-  ErasedMap<Lazily<void, Key>> map_{&IsLess};
+  ErasedMap<Lazily<void, Key>> map_{&IsLessAt<Key>};
 };
 
 }  // namespace reflir::detail

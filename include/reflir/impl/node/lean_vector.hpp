@@ -23,27 +23,52 @@ struct OnHeap {
   REFLIR_NOINLINE static void Free(void* block, std::size_t /*bytes*/) { ::operator delete(block); }
 };
 
-/// A new block for a LeanVector, as a range of bytes.
-struct GrownBlock {
-  void* first;
-  void* limit;
-};
+/// Moves `count` items to `to` unless that is null, and destroys them. It lets containers of all types share their
+/// code.
+using Relocate = void (*)(void* from, void* to, std::size_t count);
 
-/// Allocates the block to which a full LeanVector moves. If its items are plain, it also copies them, and frees the old
-/// block unless that is `own`. All types of item share this code.
+template <class T>
+REFLIR_INLINE inline void RelocateAs(void* from, void* to, std::size_t count) {
+  for (std::size_t i = 0; i != count; ++i) {
+    if (to != nullptr) ::new (static_cast<T*>(to) + i) T(static_cast<T&&>(static_cast<T*>(from)[i]));
+    static_cast<T*>(from)[i].~T();
+  }
+}
+
+/// Null for a type whose bytes can just be copied.
+template <class T, bool = REFLIR_IS_TRIVIALLY_COPYABLE(T)>
+inline constexpr Relocate kRelocate = nullptr;
+template <class T>
+inline constexpr Relocate kRelocate<T, false> = &RelocateAs<T>;
+
+/// Moves the items of a full LeanVector to a block with room for `more`, given the address of its ItemPointers.
 template <class Room>
-REFLIR_NOINLINE GrownBlock GrowBlock(void* first, const void* last, const void* limit, const void* own,
-                                     std::size_t item_size, std::size_t more, bool is_plain) {
-  const std::size_t used = static_cast<const char*>(last) - static_cast<const char*>(first);
+REFLIR_NOINLINE void GrowItems(void* pointers, const void* own, std::size_t item_size, Relocate relocate,
+                               std::size_t more) {
+  char* old[3];
+  std::memcpy(old, pointers, sizeof old);
   constexpr std::size_t kLeastBytes = 24;  // An allocator gives about this much for any smaller request.
+  const std::size_t used = old[1] - old[0];
   const std::size_t count = used / item_size, usual = count != 0 ? count * Room::Growth(used) : kLeastBytes / item_size;
   const std::size_t capacity = count + more > usual ? count + more : usual;
   if (capacity < more || capacity > static_cast<std::size_t>(PTRDIFF_MAX) / item_size) throw std::bad_alloc();
-  char* const grown = static_cast<char*>(Room::New(capacity * item_size));
-  if (is_plain && used != 0) std::memcpy(grown, first, used);
-  if (is_plain && first != own) Room::Free(first, static_cast<const char*>(limit) - static_cast<const char*>(first));
-  return {grown, grown + capacity * item_size};
+  char* const block = static_cast<char*>(Room::New(capacity * item_size));
+  if (relocate != nullptr) {
+    relocate(old[0], block, count);
+  } else if (used != 0) {
+    std::memcpy(block, old[0], used);
+  }
+  if (old[0] != own) Room::Free(old[0], old[2] - old[0]);
+  char* const grown[] = {block, block + used, block + capacity * item_size};
+  std::memcpy(pointers, grown, sizeof grown);
 }
+
+template <class T>
+struct ItemPointers {
+  T* first_;
+  T* last_;
+  T* limit_;
+};
 
 template <class T, std::size_t kCount>
 struct InlineItems {
@@ -59,9 +84,9 @@ struct InlineItems<T, 0> {
 /// one more function to compile.
 // NOLINTBEGIN(bugprone-sizeof-expression): an item may be a pointer.
 template <class T, class Room = OnHeap>
-class LeanVector : InlineItems<T, Room::kOwn> {
+class LeanVector : InlineItems<T, Room::kOwn>, ItemPointers<T> {
  public:
-  REFLIR_THIN LeanVector() {}  // NOLINT(modernize-use-equals-default): value-initialising must not zero the storage.
+  REFLIR_THIN LeanVector() : ItemPointers<T>{Own(), Own(), Own() + Room::kOwn} {}
   explicit LeanVector(std::size_t count) : LeanVector() { resize(count); }
   LeanVector(std::size_t count, const T& value) : LeanVector() { resize(count, value); }
   template <class Iterator>
@@ -76,7 +101,7 @@ class LeanVector : InlineItems<T, Room::kOwn> {
       : LeanVector(static_cast<const T*>(other.first_), static_cast<const T*>(other.last_)) {}
   LeanVector(LeanVector&& other) noexcept
     requires(Room::kOwn == 0)
-      : first_(other.first_), last_(other.last_), limit_(other.limit_) {
+      : ItemPointers<T>(other) {
     other.first_ = other.last_ = other.limit_ = nullptr;
   }
   LeanVector& operator=(LeanVector other) noexcept {
@@ -151,18 +176,14 @@ class LeanVector : InlineItems<T, Room::kOwn> {
   }
 
   /// Reserves capacity for `count` more items.
-  REFLIR_INLINE void MakeRoom(std::size_t count) {
+  REFLIR_THIN REFLIR_INLINE void MakeRoom(std::size_t count) {
     if (count > static_cast<std::size_t>(limit_ - last_)) Grow(count);
   }
 
   template <class... Value>
   void resize(std::size_t count, Value... value) {
     const std::size_t old = last_ - first_;
-    if constexpr (REFLIR_IS_TRIVIALLY_COPYABLE(T)) {
-      if (count <= old) return void(last_ = first_ + count);
-    } else if (count <= old) {
-      return Drop(old - count);
-    }
+    if (count <= old) return Drop(old - count);
     if (count > static_cast<std::size_t>(limit_ - first_)) Grow(count - old);
     T* item = last_;
     for (T* const end = first_ + count; item != end; ++item) {
@@ -185,20 +206,11 @@ class LeanVector : InlineItems<T, Room::kOwn> {
   REFLIR_INLINE void pop_back() { (--last_)->~T(); }
 
   /// Drop removes the last `count` items, and PopTo keeps only the first `count`.
-  REFLIR_INLINE void Drop(std::size_t count) {
-    T* const last = last_ - count;
-    if constexpr (!REFLIR_IS_TRIVIALLY_COPYABLE(T)) {
-      for (T* item = last; item != last_; ++item) item->~T();
-    }
-    last_ = last;
+  REFLIR_THIN REFLIR_INLINE void Drop(std::size_t count) {
+    if constexpr (!REFLIR_IS_TRIVIALLY_COPYABLE(T)) RelocateAs<T>(last_ - count, nullptr, count);
+    last_ -= count;
   }
-  REFLIR_THIN void PopTo(std::size_t count) {
-    if constexpr (REFLIR_IS_TRIVIALLY_COPYABLE(T)) {
-      last_ = first_ + count;
-    } else {
-      Drop(last_ - first_ - count);
-    }
-  }
+  REFLIR_THIN void PopTo(std::size_t count) { Drop(last_ - first_ - count); }
   REFLIR_THIN void clear() { Drop(last_ - first_); }
 
   void erase(const T* first, const T* last) {
@@ -235,24 +247,15 @@ class LeanVector : InlineItems<T, Room::kOwn> {
   }
 
  private:
-  REFLIR_NOINLINE void Grow(std::size_t more) {
-    const std::size_t count = last_ - first_;
-    constexpr bool kIsPlain = REFLIR_IS_TRIVIALLY_COPYABLE(T);
-    const GrownBlock block = GrowBlock<Room>(first_, last_, limit_, this->own, sizeof(T), more, kIsPlain);
-    T* const grown = static_cast<T*>(block.first);
-    if constexpr (!kIsPlain) {
-      for (std::size_t i = 0; i < count; ++i) ::new (grown + i) T(static_cast<T&&>(first_[i]));
-      Drop(count);
-      if (first_ != static_cast<void*>(this->own)) Room::Free(first_, (limit_ - first_) * sizeof(T));
-    }
-    first_ = grown;
-    last_ = grown + count;
-    limit_ = static_cast<T*>(block.limit);
+  REFLIR_THIN REFLIR_INLINE void Grow(std::size_t more) {
+    GrowItems<Room>(static_cast<ItemPointers<T>*>(this), this->own, sizeof(T), kRelocate<T>, more);
   }
 
-  T* first_ = static_cast<T*>(static_cast<void*>(this->own));
-  T* last_ = first_;
-  T* limit_ = first_ + Room::kOwn;
+  REFLIR_THIN T* Own() { return static_cast<T*>(static_cast<void*>(this->own)); }
+
+  using ItemPointers<T>::first_;
+  using ItemPointers<T>::last_;
+  using ItemPointers<T>::limit_;
 };
 // NOLINTEND(bugprone-sizeof-expression)
 

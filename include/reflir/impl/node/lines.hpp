@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <reflir/core/process_wide.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/utf8.hpp>
 #include <reflir/source/span.hpp>
@@ -40,8 +41,8 @@ inline std::string Excerpt(std::string_view line, std::int64_t column, std::int6
   std::string shown = column > kExcerptReach + 1 ? "..." : "";
   std::string indent(shown.size(), ' ');
   std::string mark = "^";
-  for (; !line.empty() && at <= std::max<std::int64_t>(column, 0) + kExcerptReach; ++at) {
-    const std::string_view character = line.substr(0, std::max<std::size_t>(Utf8Length(line), 1));
+  for (; !line.empty() && at <= Max<std::int64_t>(column, 0) + kExcerptReach; ++at) {
+    const std::string_view character = line.substr(0, Max<std::size_t>(Utf8Length(line), 1));
     line.remove_prefix(character.size());
     if (at < column - kExcerptReach) continue;
     const std::string printable = Printable(character, "\t");
@@ -63,7 +64,7 @@ class LineIndex {
       rest.remove_prefix(own.size());
       marks_.push_back({line, 1, own});
       for (std::int64_t column = 1; own.size() > kStride;) {
-        own.remove_prefix(std::max<std::size_t>(Utf8Length(own), 1));
+        own.remove_prefix(Max<std::size_t>(Utf8Length(own), 1));
         if (++column % kStride == 0) marks_.push_back({line, column, own});
       }
       if (rest.empty()) break;
@@ -75,7 +76,7 @@ class LineIndex {
 
   /// Returns the Excerpt for a position, or "" if there is no such line.
   [[nodiscard]] std::string ExcerptAt(std::int64_t line, std::int64_t column, std::int64_t end) const {
-    const std::int64_t first = std::max<std::int64_t>(column - kExcerptReach, 1);
+    const std::int64_t first = Max<std::int64_t>(column - kExcerptReach, 1);
     const Mark* mark = std::partition_point(marks_.begin(), marks_.end(),
                                             [&](const Mark& one) {
                                               return one.line < line || (one.line == line && one.column <= first);

@@ -1,17 +1,16 @@
 // Defines what <reflir/core/ndarray.hpp> declares.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <functional>
 #include <memory>
 #include <reflir/core/data_type.hpp>
 #include <reflir/core/ndarray.hpp>
 #include <reflir/core/string.hpp>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/arithmetic.hpp>
+#include <reflir/impl/node/closure.hpp>
 #include <reflir/impl/node/index_iterator.hpp>
 #include <span>
 #include <string_view>
@@ -80,7 +79,7 @@ REFLIR_ENGINE NDArray NDArray::FromBytes(std::vector<std::int64_t> shape, DataTy
 REFLIR_ENGINE NDArray NDArray::Borrow(std::vector<std::int64_t> shape, DataType dtype, std::string_view bytes,
                                       const std::shared_ptr<const void>& owner) {
   CheckBytes(shape, dtype, bytes);
-  const std::size_t alignment = std::min<std::size_t>((dtype.bits() + 7) / 8, 8);
+  const std::size_t alignment = detail::Min<std::size_t>((dtype.bits() + 7) / 8, 8);
   if (bytes.empty()) return FromBytes(std::move(shape), dtype, bytes);
   std::shared_ptr<detail::LateElements> late;
   if (reinterpret_cast<std::uintptr_t>(bytes.data()) % alignment != 0) {
@@ -90,7 +89,7 @@ REFLIR_ENGINE NDArray NDArray::Borrow(std::vector<std::int64_t> shape, DataType 
 }
 
 REFLIR_ENGINE NDArray NDArray::Deferred(std::vector<std::int64_t> shape, DataType dtype,
-                                        std::function<void(void*)> write) {
+                                        detail::Closure<void(void*)> write) {
   if (dtype.is_string()) throw TypeError("a string tensor cannot be deferred; use FromValues");
   if (!write) throw ValueError("a deferred tensor needs a function that writes it");
   return Over(std::move(shape), dtype, nullptr, detail::LateElements::New(std::move(write)));

@@ -58,6 +58,7 @@ class Box {
   [[nodiscard]] REFLIR_THIN T* get() const { return owned_.get<T>(); }
   REFLIR_THIN T* operator->() const { return get(); }
   REFLIR_THIN T& operator*() const { return *get(); }
+  REFLIR_THIN explicit operator bool() const { return owned_.get() != nullptr; }
   REFLIR_THIN bool operator==(decltype(nullptr) /*null*/) const { return owned_.get() == nullptr; }
   T* Release() { return static_cast<T*>(owned_.Release()); }
 

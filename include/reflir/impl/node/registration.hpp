@@ -6,9 +6,9 @@
 
 #include <atomic>
 #include <cstdint>
-#include <functional>
 #include <reflir/core/map.hpp>
 #include <reflir/core/type_index.hpp>
+#include <reflir/impl/node/closure.hpp>
 #include <reflir/reflect/declare.hpp>
 #include <string>
 #include <string_view>
@@ -35,10 +35,10 @@ struct Origin {
 
 /// The creator and the version of a type. A published one never changes: a later registration replaces it with a copy.
 struct TypeExtras {
-  std::function<ObjectRef(ObjectRef)> creator{};
+  Closure<ObjectRef(ObjectRef)> creator{};
   Origin creator_origin{};
   std::uint32_t version = 0;
-  std::function<void(Map<String, Any>&, std::uint32_t)> upgrade{};
+  Closure<void(Map<String, Any>&, std::uint32_t)> upgrade{};
   Origin version_origin{};
   /// Set if the creator does nothing but convert values to their fields' declared types, as for a type declared in
   /// Python.

@@ -23,10 +23,10 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdint>
-#include <functional>
 #include <mutex>
 #include <reflir/core/error.hpp>
 #include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/node/closure.hpp>
 #include <reflir/impl/node/error_identity.hpp>
 #include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/node/registry_discovery.hpp>
@@ -40,11 +40,11 @@ namespace reflir::detail {
 class UndoLog {
  public:
   struct Step {
-    std::function<void()> undo;
+    Closure<void()> undo;
     Step* earlier;
   };
 
-  REFLIR_API REFLIR_COLD void Add(std::function<void()> undo);
+  REFLIR_API REFLIR_COLD void Add(Closure<void()> undo);
   [[nodiscard]] const Step* last() const { return last_; }
 
   /// Runs the steps that were added after `kept`, newest first.
@@ -56,7 +56,7 @@ class UndoLog {
 
 /// One queued registration. It runs under the registry's lock, and throws on a clash. It must log how to undo each
 /// change before it makes that change.
-using Registration = std::function<void(UndoLog&)>;
+using Registration = Closure<void(UndoLog&)>;
 
 /// The process-wide registry. Get returns it, and it is never destroyed.
 class Registry {

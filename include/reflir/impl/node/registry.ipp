@@ -4,11 +4,11 @@
 #include <atomic>
 #include <cerrno>
 #include <cstdint>
-#include <functional>
 #include <mutex>
 #include <new>
 #include <reflir/core/error.hpp>
 #include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/node/closure.hpp>
 #include <reflir/impl/node/error_identity.hpp>
 #include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/node/registry.hpp>
@@ -23,7 +23,7 @@
 
 namespace reflir::detail {
 
-REFLIR_ENGINE void UndoLog::Add(std::function<void()> undo) { last_ = new Step{std::move(undo), last_}; }
+REFLIR_ENGINE void UndoLog::Add(Closure<void()> undo) { last_ = new Step{std::move(undo), last_}; }
 
 REFLIR_ENGINE void UndoLog::UndoTo(const Step* kept) {
   while (last_ != kept) {

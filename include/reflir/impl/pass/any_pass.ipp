@@ -1,7 +1,6 @@
 // Defines what <reflir/pass/any_pass.hpp> declares.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <reflir/impl/node/algorithms.hpp>
@@ -23,7 +22,7 @@ REFLIR_ENGINE AnyPass::AnyPass(std::string name, Step step) : data_(new Data{std
 REFLIR_ENGINE AnyPass::AnyPass(std::string name, std::vector<AnyPass> parts, std::size_t max_rounds) {
   constexpr std::size_t kMostNesting = 1000;
   std::size_t nesting = 1;
-  for (const AnyPass& part : parts) nesting = std::max(nesting, part.data_->nesting + 1);
+  for (const AnyPass& part : parts) nesting = detail::Max(nesting, part.data_->nesting + 1);
   if (nesting > kMostNesting) {
     throw LimitError("the pipeline ", detail::Quoted(name), " has pipelines nested more than ", kMostNesting,
                      " deep; list their passes in one");

@@ -1,7 +1,6 @@
 // Defines what <reflir/pass/check_rules.hpp> declares.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <exception>
 #include <functional>
@@ -81,7 +80,7 @@ REFLIR_ENGINE RuleCheck CheckRules(const std::vector<Rule>& rules, const TypeInf
     detail::RuleTrial<Late> trial(rule, type, oracle);
     ObjectRef example;
     for (std::size_t i = 0; i < options.trials && !example.defined(); ++i) {
-      const std::size_t size = 1 + i % std::max<std::size_t>(options.terms.size, 1);
+      const std::size_t size = 1 + i % detail::Max<std::size_t>(options.terms.size, 1);
       ObjectRef term;
       try {
         term = generator.Run(type, detail::HashMix(options.seed, i), size, rule.pattern.search().get());

@@ -1,7 +1,6 @@
 // The node types from which terms are generated, and the size of each one's smallest term. See generator.hpp.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/node/algorithms.hpp>
@@ -62,16 +61,16 @@ class TypeChoices {
     std::size_t least = 0;
     if (type.kind == FieldKind::kRef && !is_optional) {
       least = kNever;
-      for (const Choice& choice : Known(*type.node_type)) least = std::min(least, choice.least);
+      for (const Choice& choice : Known(*type.node_type)) least = Min(least, choice.least);
     } else if (type.kind == FieldKind::kVariant || (type.kind == FieldKind::kAny && !type.parts.empty())) {
       least = kNever;
-      for (const FieldType* part : type.parts) least = std::min(least, Least(*part, false, depth));
+      for (const FieldType* part : type.parts) least = Min(least, Least(*part, false, depth));
     } else if (type.kind == FieldKind::kStruct && depth < 4) {
       least = Least(type.fields(), depth + 1);
     } else if (type.kind == FieldKind::kSequence && FixedLength(type) != 0) {
-      least = std::min<std::size_t>(FixedLength(type), 1000) * Least(*type.parts[0], is_optional, depth);
+      least = Min<std::size_t>(FixedLength(type), 1000) * Least(*type.parts[0], is_optional, depth);
     }
-    return std::min(least, kNever);
+    return Min(least, kNever);
   }
 
  private:
@@ -80,7 +79,7 @@ class TypeChoices {
     for (const FieldInfo& field : table.stored()) {
       if (!IsLeftAlone(table, field)) sum += Least(field.declared_type(), field.options.optional, depth);
     }
-    return std::min(sum, kNever);
+    return Min(sum, kNever);
   }
 
   const LeanVector<Choice>& Known(const TypeInfo& declared) {
@@ -127,7 +126,7 @@ class TypeChoices {
       for (Choice& choice : choices) {
         const std::size_t least = 1 + Least(FieldsOf(*choice.type), 0);
         improved = improved || least < choice.least;
-        choice.least = std::min(choice.least, least);
+        choice.least = Min(choice.least, least);
       }
     });
     return improved;

@@ -62,7 +62,7 @@ class Generator {
     without_constants_.clear();
     std::string why;
     for (int attempt = 0; attempt < kAttempts; ++attempt) {
-      const std::size_t budget = std::max<std::size_t>(size >> (attempt / 16), 1);
+      const std::size_t budget = Max<std::size_t>(size >> (attempt / 16), 1);
       planted_ = planted;
       captured_ = {};
       placeholders_ = {};
@@ -240,7 +240,7 @@ class Generator {
   Any List(const FieldType& type, Constraints constraints, const Patterns& wanted) {
     const auto* items = FindIf(wanted, [](const PatternNode* node) { return node->kind == PatternNode::kItems; });
     const FieldType& item = *type.parts[0];
-    const std::size_t least = std::max<std::size_t>(choices_.Least(item, false), 1);
+    const std::size_t least = Max<std::size_t>(choices_.Least(item, false), 1);
     const auto most =
         static_cast<std::size_t>(std::sqrt(static_cast<double>(constraints.budget) / static_cast<double>(least)));
     std::size_t count = constraints.budget < least ? 0 : 1 + random_.Below(most + (constraints.budget > least ? 1 : 0));
@@ -254,7 +254,7 @@ class Generator {
     FieldOptions options = *constraints.options;
     options.optional = false;
     constraints.options = &options;
-    constraints.budget /= std::max<std::size_t>(count, 1);
+    constraints.budget /= Max<std::size_t>(count, 1);
     Array<Any> list;
     for (std::size_t i = 0; i < count; ++i) {
       const Patterns own = items != nullptr ? Patterns{(*items)->parts[i].get()} : Patterns();
@@ -275,7 +275,7 @@ class Generator {
       const bool grows = field.declared_type().may_hold_nodes && !field.options.definition &&
                          !Choices::IsLeftAlone(table, field) && (node == nullptr || node->kind != NodeKind::kVariable);
       total += shares.push_back(grows ? 16 + random_.Below(64) * (node == nullptr ? 4 : 1) : 0);
-      spare -= std::min(spare, choices_.Least(field.declared_type(), field.options.optional || field.options.ignored));
+      spare -= Min(spare, choices_.Least(field.declared_type(), field.options.optional || field.options.ignored));
     }
     for (std::size_t i = 0; i < shares.size(); ++i) {
       const FieldInfo& field = table.stored()[i];
@@ -338,8 +338,8 @@ class Generator {
       prefer([](const auto& choice) { return (FeaturesOf(*choice.type) & kIsBinder) != 0; });
     prefer([&](const auto& choice) { return !Contains(avoided_, choice.type); });
     std::size_t least = SIZE_MAX;
-    for (const Choice& choice : choices) least = std::min(least, choice.least);
-    const std::size_t budget = std::max(constraints.depth < kDeepest ? constraints.budget : 0, least);
+    for (const Choice& choice : choices) least = Min(least, choice.least);
+    const std::size_t budget = Max(constraints.depth < kDeepest ? constraints.budget : 0, least);
     prefer([&](const auto& choice) { return choice.least <= budget; });
     if (budget > least + 1) prefer([](const auto& choice) { return choice.can_grow; });
     return *choices[random_.Below(choices.size())].type;
@@ -354,7 +354,7 @@ class Generator {
     const FieldTable& table = builder.table();
     bool needs_name = type.kind == NodeKind::kVariable;
     const bool is_symbol = constraints.options != nullptr && constraints.options->symbol;
-    constraints.budget = constraints.depth++ < kDeepest ? std::max<std::size_t>(constraints.budget, 1) - 1 : 0;
+    constraints.budget = constraints.depth++ < kDeepest ? Max<std::size_t>(constraints.budget, 1) - 1 : 0;
     constraints.owner = &type;
     constraints.needs_binder = false;
     Fields(table, constraints, wanted, [&](const FieldInfo& field, const Any& value) {

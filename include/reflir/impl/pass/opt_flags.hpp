@@ -128,7 +128,7 @@ class PassFlags {
 
   [[nodiscard]] std::string Help(std::string_view tool, const TypeInfo& input) const {
     const auto line = [](std::string flag, std::string_view text) {
-      if (!text.empty()) flag.resize(std::max<std::size_t>(flag.size() + 2, 24), ' ');
+      if (!text.empty()) flag.resize(Max<std::size_t>(flag.size() + 2, 24), ' ');
       return StrCat("  ", Printable(flag), text, '\n');
     };
     std::string text =

@@ -1,10 +1,10 @@
 // Running numbered jobs on several threads.
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <exception>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/callback.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
@@ -16,7 +16,7 @@ namespace reflir::detail {
 /// Calls `job(i)` for each `i` below `count`. With 0 for `threads`, it uses one thread for each core. If jobs throw, it
 /// throws the exception of the one with the lowest index, as a single thread would.
 REFLIR_LAZY void RunInParallel(std::size_t count, std::size_t threads, Callback<void(std::size_t)> job) {
-  threads = std::min<std::size_t>(threads != 0 ? threads : std::thread::hardware_concurrency(), count);
+  threads = Min<std::size_t>(threads != 0 ? threads : std::thread::hardware_concurrency(), count);
   if (threads <= 1) {
     for (std::size_t i = 0; i < count; ++i) job(i);
     return;

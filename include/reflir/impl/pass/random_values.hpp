@@ -1,13 +1,13 @@
 // Random numbers and other plain values, the same on every platform.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/hash.hpp>
 #include <reflir/reflect/field.hpp>
 #include <string>
@@ -44,8 +44,8 @@ class RandomValues {
         if (numbers == Numbers::kSpecial && Below(2) == 0) {
           if (const Any number = AwkwardInteger(type, options); Fits(number, type, options)) return number;
         }
-        const double least = std::max(options.min.value_or(-kLargest), type.kind == FieldKind::kUInt ? 0 : -kLargest);
-        const double most = std::min(options.max.value_or(kLargest), kLargest);
+        const double least = Max(options.min.value_or(-kLargest), type.kind == FieldKind::kUInt ? 0 : -kLargest);
+        const double most = Min(options.max.value_or(kLargest), kLargest);
         return static_cast<std::int64_t>(Within(Small(), std::ceil(least), std::floor(most)));
       }
       case FieldKind::kFloat: {
@@ -73,7 +73,7 @@ class RandomValues {
   Any AwkwardInteger(const FieldType& type, const FieldOptions& options) {
     const std::optional<double> bound = Below(2) == 0 ? options.min : options.max;
     if (bound && std::abs(*bound) <= kLargest) return static_cast<std::int64_t>(*bound);
-    const std::uint32_t bits = Below(2) == 0 ? 8 * type.size : std::min(8 * type.size, 8U << Below(3));
+    const std::uint32_t bits = Below(2) == 0 ? 8 * type.size : Min(8 * type.size, 8U << Below(3));
     const std::uint64_t most = (UINT64_MAX >> (64 - bits) >> (type.kind == FieldKind::kInt ? 1 : 0)) - Below(3) / 2;
     if (type.kind == FieldKind::kUInt || Below(2) == 0) return most;
     return -static_cast<std::int64_t>(most) - 1;
@@ -106,8 +106,8 @@ class RandomValues {
 
   /// Moves a number that is out of bounds to a point inside them, near the bound that it broke.
   static double Within(double number, double least, double most) {
-    if (number < least) return std::min(least + std::abs(number), most);
-    return number > most ? std::max(most - std::abs(number), least) : number;
+    if (number < least) return Min(least + std::abs(number), most);
+    return number > most ? Max(most - std::abs(number), least) : number;
   }
 
   std::uint64_t seed_;

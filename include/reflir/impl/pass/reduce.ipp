@@ -174,10 +174,10 @@ class Reducer {
     for (std::size_t i = parts.size() / 2; i >= kNear; i /= 2) {
       if (attempt(parts[i])) return true;
     }
-    parts.resize(std::min(parts.size(), kNear));
+    parts.resize(Min(parts.size(), kNear));
     ForEachChild(Share(value.object()), [&](const ObjectRef& child) {
       const bool fits = slot != nullptr && child->GetTypeInfo().IsSubtypeOf(*slot);
-      if (fits && std::ranges::count(parts.begin(), parts.begin() + std::min(parts.size(), kNear), child) == 0) {
+      if (fits && std::ranges::count(parts.begin(), parts.begin() + Min(parts.size(), kNear), child) == 0) {
         parts.push_back(child);
       }
     });
@@ -220,7 +220,7 @@ class Reducer {
     } catch (const ValueError&) {  // NOLINT(bugprone-empty-catch): a type without closed terms shrinks to its parts.
     }
     Sort(leaves, [](const ObjectRef& a, const ObjectRef& b) { return WeightOf(a) < WeightOf(b); });
-    leaves.resize(std::min<std::size_t>(leaves.size(), 6));
+    leaves.resize(Min<std::size_t>(leaves.size(), 6));
     return leaves;
   }
 

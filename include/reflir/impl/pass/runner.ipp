@@ -9,7 +9,6 @@
 // drives the passes and keeps the reports, but calls the virtual functions of Current().
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <cstdio>

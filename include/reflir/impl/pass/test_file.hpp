@@ -32,7 +32,7 @@ struct FilePart {
 
 inline std::string_view Trimmed(std::string_view text) {
   constexpr std::string_view kBlanks = " \t\xC2\xA0";  // With the bytes of a no-break space.
-  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
+  text.remove_prefix(Min(text.find_first_not_of(kBlanks), text.size()));
   return text.substr(0, text.find_last_not_of(kBlanks) + 1);
 }
 
@@ -42,7 +42,7 @@ REFLIR_LAZY LateVector<FilePart, Late> PartsOf(std::string_view text, std::strin
   LateVector<FilePart, Late> parts{FilePart{comment}};
   for (std::int32_t number = 1; !text.empty(); ++number) {
     const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    text.remove_prefix(std::min(line.size() + (text.substr(line.size(), 2) == "\r\n" ? 2 : 1), text.size()));
+    text.remove_prefix(Min(line.size() + (text.substr(line.size(), 2) == "\r\n" ? 2 : 1), text.size()));
     if (marker && Trimmed(line) == Trimmed(*marker)) {
       parts.push_back({comment, number + 1});
     } else {
@@ -179,7 +179,7 @@ class ExpectedDiagnostics {
     }
     for (std::size_t at = open + 2; at < text.size(); ++at) {
       if (text.substr(at, 2) == "}}") return Closing(text, at, false);
-      if (text.substr(at, 2) == "{{") at = std::min(EndOfExpression(text, at), text.size()) + 1;
+      if (text.substr(at, 2) == "{{") at = Min(EndOfExpression(text, at), text.size()) + 1;
     }
     return std::string_view::npos;
   }

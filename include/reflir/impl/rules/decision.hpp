@@ -1,8 +1,6 @@
 // The nodes of a rule set's decision tree, and the filter that builds them. decision_tree.hpp describes the tree.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <atomic>
 #include <bit>
 #include <cstddef>
@@ -99,7 +97,7 @@ struct Decision {
   /// `by_index` caches the next decision for the node types whose indices are `window` and the following ones. That
   /// saves most of the latency of ForNode.
   std::uint32_t window = 1;
-  mutable std::array<std::atomic<const Decision*>, kWindow> by_index{};
+  mutable LeanArray<std::atomic<const Decision*>, kWindow> by_index{};
   std::uint32_t depths = 0;  ///< A bit for each depth in the hierarchy at which an edge has its type.
   std::size_t mask = 0;
   LeanVector<Edge> edges;  ///< An open-addressing hash table by key.
@@ -109,7 +107,7 @@ struct Decision {
   std::uint32_t tried = 0;
   /// Each key that a rule asks for here, paired with that rule, and sorted. To build an edge, only its own rules and
   /// those of `otherwise` are examined, so building all edges takes no longer than one pass over the rules.
-  LeanVector<std::pair<std::uint64_t, std::uint32_t>> rules_by_key;
+  LeanVector<Pair<std::uint64_t, std::uint32_t>> rules_by_key;
 
   const Decision* parent = nullptr;
   const Edge* reached_by = nullptr;

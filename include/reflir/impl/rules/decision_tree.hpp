@@ -20,8 +20,6 @@
 // The full tree could be exponentially large, so a decision is built only when a node first takes the edge to it.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <atomic>
 #include <bit>
 #include <cstddef>
@@ -63,7 +61,7 @@ class DecisionTree {
   /// Calls `attempt(index)` for the patterns that may match, in order, until it returns true.
   template <class Attempt>
   REFLIR_INLINE bool AnyCandidate(const Object* node, Attempt attempt) const {
-    std::array<const void*, Decision::kSlots> nodes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    LeanArray<const void*, Decision::kSlots> nodes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     nodes[0] = node;
     for (const Decision* at = AfterType(root_, node);;) {
       const auto field = [&] { return static_cast<const char*>(nodes[at->place.slot]) + at->offset; };
@@ -186,7 +184,7 @@ class DecisionTree {
       decision.kind = shortcut == Shortcut::kRef ? Decision::kHandleType : Decision::kOtherType;
       // The types of a language are usually registered together.
       const std::uint32_t index = questions[0].type->depth != 0 ? RecordOf(*questions[0].type).index : 0;
-      decision.window = std::max(index, Decision::kWindow / 2 + 1) - Decision::kWindow / 2;
+      decision.window = Max(index, Decision::kWindow / 2 + 1) - Decision::kWindow / 2;
     }
     decision.offset = place.field != nullptr ? place.field->offset : 0;
     LeanVector<const CandidateFilter::Question*> alike;

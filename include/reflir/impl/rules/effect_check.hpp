@@ -16,7 +16,6 @@
 //     ?x * 1 => ?x          read() * 1          Allowed.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>

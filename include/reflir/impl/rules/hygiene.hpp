@@ -12,11 +12,10 @@
 //     Final result         let x1 = 1 in x1 * x
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/node/callback.hpp>
 #include <reflir/impl/structure/features.hpp>
 #include <reflir/impl/structure/renamer.hpp>
 #include <reflir/impl/structure/scope_summary.hpp>
@@ -58,7 +57,7 @@ class QuickScopeCheck {
     }
     // Search for them breadth first under the matched node, without entering a scope.
     nodes.push_back(before);
-    for (std::size_t i = 0; !old.empty() && i < std::min(nodes.size(), kNear); ++i) {
+    for (std::size_t i = 0; !old.empty() && i < Min(nodes.size(), kNear); ++i) {
       const Object* node = nodes[i];
       old.EraseIf([&](const Object* one) { return one == node; });
       if (old.empty() || IsClosedLeaf(node) || Has(node, kIsVariable)) continue;
@@ -80,10 +79,10 @@ class Hygiene {
   /// What the engine that runs the rule has to answer.
   struct Context {
     /// Runs the rule on another term, and returns its result or null.
-    std::function<ObjectRef(const ObjectRef&)> fire;
+    Callback<ObjectRef(const ObjectRef&)> fire;
     /// Whether the variable appears anywhere but at its definition.
-    std::function<bool(const Object*)> is_used;
-    std::function<bool(const Object*)> has_effects;
+    Callback<bool(const Object*)> is_used;
+    Callback<bool(const Object*)> has_effects;
   };
 
   explicit Hygiene(const KeepAlive& keep) : summaries_(keep) {}

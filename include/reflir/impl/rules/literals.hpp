@@ -1,7 +1,6 @@
 // Converting a pattern's numbers to the type of the field that they are compared with, so that matching can be exact.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <reflir/algo/equal.hpp>
 #include <reflir/core/array.hpp>

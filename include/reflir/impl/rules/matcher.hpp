@@ -17,7 +17,6 @@
 // match.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -42,8 +41,7 @@ inline bool Passes(const PatternNode& node, const Any& value, const MatchContext
     case PatternNode::kItems: {
       if (value.as<ArrayNode>() == nullptr) return false;
       const LeanSpan<const Any> items = ItemsOf(value.object());
-      return !AnyOf(items.From(std::min(node.parts.size(), items.size())),
-                    [](const Any& item) { return item.defined(); });
+      return !AnyOf(items.From(Min(node.parts.size(), items.size())), [](const Any& item) { return item.defined(); });
     }
     default: return false;
   }

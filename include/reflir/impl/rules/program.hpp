@@ -257,7 +257,7 @@ class Program final : public ProgramCell::Base {
   LeanVector<Search> made_;                  ///< Patterns that only instructions refer to.
   LeanVector<const PatternNode*> captures_;  ///< The captures met so far. A second use compiles to kRebind.
   /// The enclosing patterns whose parts all apply to one register, each with that register.
-  LeanVector<std::pair<std::uint32_t, const PatternNode*>> around_;
+  LeanVector<Pair<std::uint32_t, const PatternNode*>> around_;
   std::size_t joined_at_ = 0;  ///< The latest target of a kJump. No instructions are fused across it.
 };
 

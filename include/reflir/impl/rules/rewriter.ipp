@@ -1,7 +1,6 @@
 // Defines what <reflir/rewrite/rewriter.hpp> declares.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -155,7 +154,7 @@ class RewriteJob {
   void Report(RewriteReport& report) {
     report.converged = !stopped_;
     if (stopped_) Sort(tallies_.list, [](const auto& a, const auto& b) { return a.rule < b.rule; });
-    const std::size_t recent = total_ - std::min(total_ / 2, kRecent);
+    const std::size_t recent = total_ - Min(total_ / 2, kRecent);
     for (const Tallies::Tally& tally : tallies_.list) {
       if (tally.count != 0) report.fired[set_.rules[tally.rule].name] += tally.count;
       if (tally.refused != 0) report.refused[set_.rules[tally.rule].name] += tally.refused;

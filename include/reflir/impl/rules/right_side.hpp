@@ -9,7 +9,6 @@
 //            value: kLiteral 2
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_map.hpp>
@@ -243,14 +242,14 @@ class RightSide {
   }
 
   [[nodiscard]] REFLIR_NOINLINE ObjectRef BuildRoot(const Matched& matched) const {
-    Stack<std::pair<const PatternNode*, Any>> fresh;
+    Stack<Pair<const PatternNode*, Any>> fresh;
     Any value;
     return Build(root_, matched, fresh, value) ? value.cast<ObjectRef>() : nullptr;
   }
 
   /// Builds one step's value into `result`, or returns false to decline. `fresh` has the variables that this firing has
   /// made, so that each kFresh pattern gives the same variable wherever it appears.
-  static bool Build(const Step& step, const Matched& matched, Stack<std::pair<const PatternNode*, Any>>& fresh,
+  static bool Build(const Step& step, const Matched& matched, Stack<Pair<const PatternNode*, Any>>& fresh,
                     Any& result) {
     switch (step.kind) {
       case Step::kCapture: {

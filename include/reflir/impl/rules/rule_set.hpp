@@ -1,9 +1,9 @@
 // A rewriter's rules, compiled, and the count of their firings.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/rules/blame.hpp>
 #include <reflir/impl/rules/decision_tree.hpp>
@@ -67,11 +67,11 @@ class Tallies {
 
   REFLIR_INLINE Tally& Of(std::uint32_t rule) {
     if (rule < positions_.size() && positions_[rule] != 0) return list[positions_[rule] - 1];
-    for (std::size_t i = 0; i < std::min(list.size(), kSearched); ++i) {
+    for (std::size_t i = 0; i < Min(list.size(), kSearched); ++i) {
       if (list[i].rule == rule) return list[i];
     }
     if (list.size() >= kSearched) {
-      positions_.resize(std::max<std::size_t>(positions_.size(), rule + 1));
+      positions_.resize(Max<std::size_t>(positions_.size(), rule + 1));
       positions_[rule] = static_cast<std::uint32_t>(list.size() + 1);
     }
     return list.push_back({rule, 0, 0, 0});

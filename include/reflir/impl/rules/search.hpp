@@ -9,9 +9,9 @@
 
 #include <atomic>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <reflir/algo/equal.hpp>
+#include <reflir/impl/node/closure.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/rewrite/matched.hpp>
 #include <reflir/source/span.hpp>
@@ -74,7 +74,7 @@ struct PatternNode {
   const FieldInfo* field = nullptr;
   Any literal{};
   bool (*holds)(const Any&) = nullptr;
-  std::function<Any(const Any&, const MatchContext&)> function{};
+  Closure<Any(const Any&, const MatchContext&)> function{};
   /// A capture's name, what a test asks for, or the name of what is computed.
   std::string text{};
   /// For kCapture: where it appears twice, structurally equal terms match, and not only the very same node.

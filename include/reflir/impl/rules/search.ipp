@@ -1,7 +1,6 @@
 // Defines what <reflir/impl/rules/search.hpp> declares.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <reflir/algo/equal.hpp>
@@ -26,7 +25,7 @@ REFLIR_ENGINE Search NewPattern(PatternNode node) {
   for (const Search& part : node.parts) {
     node.counts_uses = node.counts_uses || part->counts_uses;
     node.has_inherited = node.has_inherited || part->has_inherited;
-    node.depth = std::max(node.depth, part->depth + 1);
+    node.depth = Max(node.depth, part->depth + 1);
     node.size += part->size;
     if (node.depth > kMaxPatternDepth) {
       throw ValueError("this pattern nests too deeply: it may have ", kMaxPatternDepth,

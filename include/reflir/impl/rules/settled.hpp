@@ -1,10 +1,9 @@
 // What a Sweep knows about vertices, by address: their outcomes, and whether they are settled. See sweep.hpp.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <reflir/impl/node/closure.hpp>
 #include <reflir/impl/structure/rebuild.hpp>
 #include <reflir/impl/structure/use_counts.hpp>
 #include <vector>
@@ -22,7 +21,7 @@ class SweepTables {
   explicit SweepTables(UseCounts* uses) : uses_(uses) {}
 
   /// Is called with each kept vertex before that is freed, so that other tables can forget it.
-  std::function<void(const Object*)> on_free{};
+  Closure<void(const Object*)> on_free{};
 
   /// Memoises an outcome. `owners_left` is the number of the vertex's owners that have not led to it yet.
   void Remember(const Object* node, const Outcome& outcome, std::uint32_t owners_left) {

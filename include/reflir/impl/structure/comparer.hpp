@@ -1,8 +1,6 @@
 // Structural equality of two graphs, up to the renaming of bound variables (alpha-equivalence).
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -242,9 +240,9 @@ class Comparer {
         scopes_.Apply(task.op, task.detail);
         return true;
       case Kind::kRememberEqual:
-        MemoFor(task.op)[{task.left, task.right}] = {
-            scopes_.EndTracking({task.detail, task.level}, task.op),
-            std::max(Lifetime::Count(*task.left), Lifetime::Count(*task.right)) - 1, scopes_.identity_suffices()};
+        MemoFor(task.op)[{task.left, task.right}] = {scopes_.EndTracking({task.detail, task.level}, task.op),
+                                                     Max(Lifetime::Count(*task.left), Lifetime::Count(*task.right)) - 1,
+                                                     scopes_.identity_suffices()};
         return true;
       case Kind::kOuterDefinitions: return OuterDefinitions();
       case Kind::kMismatch: last_mismatch_ = task.detail; return false;
@@ -259,7 +257,7 @@ class Comparer {
   /// The variables that the roots hand up can be used outside the roots, so they have to agree as free variables do.
   bool OuterDefinitions() {
     for (const auto& definition : scopes_.Take()) {
-      const auto [left, right] = definition.variables;
+      const auto [left, right] = definition.variables.items;
       if (scopes_.Compare(left, right) == Verdict::kDifferent) return Differ(left, right, {});
     }
     return true;
@@ -387,7 +385,7 @@ class Comparer {
       const auto at = [&](FieldType::Contents list) {
         return i < list.count ? type.parts[0]->get(ItemAt(type, list, i)) : Any();
       };
-      if (kTrace && i == std::min(a.count, b.count)) return Differ(item, [&] { return std::pair(at(a), at(b)); });
+      if (kTrace && i == Min(a.count, b.count)) return Differ(item, [&] { return std::pair(at(a), at(b)); });
       return Values(*type.parts[0], ItemAt(type, a, i), ItemAt(type, b, i), item);
     });
   }
@@ -396,7 +394,7 @@ class Comparer {
   /// is then also called for the index at which the shorter list ends.
   template <class Compare>
   bool Items(std::size_t left_count, std::size_t right_count, PathAndRole where, Compare compare) {
-    const std::size_t count = std::min(left_count, right_count) + (left_count != right_count ? 1 : 0);
+    const std::size_t count = Min(left_count, right_count) + (left_count != right_count ? 1 : 0);
     return InPlannerPart(nullptr, nullptr, [&] {
       std::size_t i = 0;
       while (i < count && compare(i, Step(where, [&] { return StrCat('[', i, ']'); }))) ++i;
@@ -431,7 +429,7 @@ class Comparer {
     if (!kTrace && a.size() != b.size()) return false;
     const auto compare = [&](std::size_t i, PathAndRole item) {
       const auto at = [&](const std::vector<Any>& list) { return i < list.size() ? list[i] : Any(); };
-      if (kTrace && i == std::min(a.size(), b.size())) return Differ(item, [&] { return std::pair(at(a), at(b)); });
+      if (kTrace && i == Min(a.size(), b.size())) return Differ(item, [&] { return std::pair(at(a), at(b)); });
       return Values(a[i], b[i], item);
     };
     if (!Items(a.size(), b.size(), where, compare)) return false;
@@ -551,7 +549,7 @@ class Comparer {
   std::size_t first_task_ = 0;  ///< Where the tasks of the current vertex begin in `tasks_`.
   LeanVector<Task> unplanned_;  ///< Scratch space for Arrange.
   /// The memo, with one table for each role.
-  std::array<PointerMap<EqualPair, PointerPair>, static_cast<std::size_t>(ScopeOp::kOpen)> memos_;
+  LeanArray<PointerMap<EqualPair, PointerPair>, static_cast<std::size_t>(ScopeOp::kOpen)> memos_;
   bool forgetting_ = true;   ///< Whether memo entries are still erased after their last owner.
   AddressSet<Late> opened_;  ///< The left nodes of the shared pairs that were compared while `forgetting_`.
   Temporaries temporaries_;
@@ -562,7 +560,7 @@ class Comparer {
 
   /// The steps of all paths, each with the path that it extends. A path is the index of its last step plus one, and 0
   /// is the root.
-  Lazily<LeanVector<std::pair<std::size_t, std::string>>, Late> steps_;
+  Lazily<LeanVector<Pair<std::size_t, std::string>>, Late> steps_;
   LeanVector<Mismatch> mismatches_;
   std::size_t last_mismatch_ = 0;
 };

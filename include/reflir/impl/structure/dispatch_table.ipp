@@ -1,12 +1,12 @@
 // Defines what <reflir/impl/structure/dispatch_table.hpp> declares.
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/core/ref.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/dispatch_table.hpp>
 #include <utility>
@@ -46,7 +46,7 @@ REFLIR_ENGINE DispatchTable::Target DispatchTable::Resolve(const Object& node) c
     if (best == nullptr || handler->type->depth >= best->type->depth) best = handler;
   }
   if (index >= size_.load(std::memory_order_relaxed)) {
-    longest_ = std::max(std::bit_ceil(index + 1), longest_);
+    longest_ = Max(std::bit_ceil(index + 1), longest_);
     const std::size_t size = longest_;
     const Owned& array =
         arrays_.push_back({new Slot[2 * size](), [](void* table) { delete[] static_cast<Slot*>(table); }});

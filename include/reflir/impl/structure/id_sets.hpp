@@ -1,10 +1,10 @@
 // Persistent sets of small integers. They share structure, so each node of a graph can afford to have one.
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <reflir/core/error.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/structure/stack.hpp>
 #include <utility>
 
@@ -68,7 +68,7 @@ class IdSets {
   }
 
   /// Returns the low and high halves of a set, taken as a trie of this height.
-  [[nodiscard]] std::pair<Set, Set> Halves(Set set, std::uint32_t height) const {
+  [[nodiscard]] Pair<Set, Set> Halves(Set set, std::uint32_t height) const {
     const Part& part = parts_[set];
     if (part.height < height) return {set, 0};
     return {static_cast<Set>(part.bits), static_cast<Set>(part.bits >> 32)};
@@ -77,7 +77,7 @@ class IdSets {
   Set Combine(Operation operation, Set a, Set b) {
     if (a == b) return operation == kWithout ? 0 : a;
     if (a == 0 || b == 0) return operation == kUnion ? a | b : (operation == kWithout ? a : 0);
-    const std::uint32_t height = std::max(parts_[a].height, parts_[b].height);
+    const std::uint32_t height = Max(parts_[a].height, parts_[b].height);
     if (height == 0) {
       const std::uint64_t x = parts_[a].bits;
       const std::uint64_t y = parts_[b].bits;
@@ -85,9 +85,9 @@ class IdSets {
       if (bits == x || bits == y) return bits == x ? a : b;
       return bits == 0 ? 0 : Add({bits, 0});
     }
-    const std::pair<Set, Set> x = Halves(a, height);
-    const std::pair<Set, Set> y = Halves(b, height);
-    const std::pair<Set, Set> both{Combine(operation, x.first, y.first), Combine(operation, x.second, y.second)};
+    const Pair<Set, Set> x = Halves(a, height);
+    const Pair<Set, Set> y = Halves(b, height);
+    const Pair<Set, Set> both{Combine(operation, x.first, y.first), Combine(operation, x.second, y.second)};
     if (both == x || both == y) return both == x ? a : b;
     return Branch(height, both.first, both.second);
   }

@@ -1,7 +1,6 @@
 // Hash-consing: the table behind Interner, which holds one representative of each class of equal nodes.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>

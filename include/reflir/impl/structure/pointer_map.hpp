@@ -3,12 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <new>
 #include <reflir/core/object.hpp>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/hash.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/stack.hpp>
-#include <utility>
 
 namespace reflir::detail {
 
@@ -23,57 +24,78 @@ inline const Object* KeyFor(std::size_t number) {
   return reinterpret_cast<const Object*>((number + 1) * sizeof(Object));  // NOLINT(performance-no-int-to-ptr)
 }
 
-/// An open-addressing map with quadratic probing. A null key marks an empty slot. An erased entry leaves a tombstone
-/// only if the probe of some other key has passed over its slot, so a memo that erases as fast as it adds seldom needs
-/// a rehash. Adding an entry invalidates pointers to the others.
-template <class Value, class Key = const void*>
-class PointerMap {
+/// The part of PointerMap that does not depend on the type of the values, so that all of them share its code. It is an
+/// open-addressing table with quadratic probing, whose slots start with the key. A null key marks an empty slot. An
+/// erased entry leaves a tombstone only if the probe of some other key has passed over its slot, so a memo that erases
+/// as fast as it adds seldom needs a rehash.
+template <class Key>
+class PointerTable {
  public:
-  [[nodiscard]] Value* Find(Key key) {
+  PointerTable(std::size_t slot_size, Relocate relocate) : slot_size_(slot_size), relocate_(relocate) {}
+  PointerTable(PointerTable&& other) noexcept : PointerTable(other.slot_size_, other.relocate_) { Swap(other); }
+  PointerTable& operator=(PointerTable&& other) noexcept {
+    PointerTable(static_cast<PointerTable&&>(other)).Swap(*this);
+    return *this;
+  }
+  ~PointerTable() {
+    if (slots_ != nullptr) Free();
+  }
+
+  // These take the size of a slot again, so that it is a constant where they are inlined.
+
+  /// The key's slot, or null.
+  REFLIR_INLINE void* Find(Key key, std::size_t slot_size) {
     if (count_ == 0) return nullptr;
-    Slot& slot = SlotOf(key, false);
-    return slot.key == key ? &slot.value : nullptr;
+    Key* const slot = SlotOf(key, slot_size, false);
+    return *slot == key ? slot : nullptr;
   }
 
-  Value& operator[](Key key) {
-    if (2 * used_ >= slots_.size()) Rehash();
-    Slot& slot = SlotOf(key, true);
-    if (slot.key != key) {
-      slot.key = key;
-      ++count_;
-      ++used_;
-    }
-    return slot.value;
+  /// The key's slot, or the empty one in which to put it. The caller then fills that and calls NoteAdded.
+  REFLIR_INLINE void* Place(Key key, std::size_t slot_size) {
+    if (2 * used_ >= size_) Rehash();
+    return SlotOf(key, slot_size, true);
+  }
+  REFLIR_INLINE void NoteAdded() {
+    ++count_;
+    ++used_;
   }
 
-  /// Reserves room for this many entries. The map must be empty.
-  void Expect(std::size_t count) {
-    std::size_t size = 16;
-    while (size < 2 * count) size *= 2;
-    Resize(size);
-  }
-
-  /// Removes the entry whose value Find has just returned, and returns that value.
-  Value Take(Value* value) {
-    const std::size_t position =
-        (reinterpret_cast<char*>(value) - reinterpret_cast<char*>(slots_.data())) / sizeof(Slot);
+  /// Empties the slot that holds this address.
+  REFLIR_INLINE void Erase(const void* within, std::size_t slot_size) {
+    const std::size_t position = (static_cast<const char*>(within) - slots_) / slot_size;
     const bool passed = (passed_[position / 64] >> position % 64 & 1) != 0;
-    slots_[position].key = passed ? Erased() : Key{};
+    *KeyAt(position, slot_size) = passed ? Erased() : Key{};
     used_ -= passed ? 0 : 1;
     --count_;
-    Value taken = static_cast<Value&&>(*value);
-    *value = {};
-    return taken;
+  }
+
+  /// `size` is a power of two, and at least 16.
+  void Resize(std::size_t size) {
+    if (size > static_cast<std::size_t>(PTRDIFF_MAX) / 2 / slot_size_) throw std::bad_alloc();
+    PointerTable old(slot_size_, relocate_);
+    old.slots_ = static_cast<char*>(std::memset(NewScratch(BytesFor(size)), 0, BytesFor(size)));
+    old.passed_ = reinterpret_cast<std::uint64_t*>(old.slots_ + size * slot_size_);
+    old.size_ = size;
+    Swap(old);
+    used_ = count_ = Exchange(old.count_, 0);
+    for (std::size_t position = 0; position != old.size_; ++position) {
+      Key* const from = old.KeyAt(position, slot_size_);
+      if (!IsEntry(*from)) continue;
+      Key* const to = SlotOf(*from, slot_size_, true);
+      if (relocate_ != nullptr) {
+        relocate_(from, to, 1);
+        continue;
+      }
+      for (std::size_t at = 0; at != slot_size_; at += sizeof(void*)) {
+        std::memcpy(reinterpret_cast<char*>(to) + at, reinterpret_cast<char*>(from) + at, sizeof(void*));
+      }
+    }
   }
 
  private:
-  struct Slot {
-    Key key{};
-    Value value{};
-  };
-
   /// The tombstone. No object has this address.
   static Key Erased() { return Key{reinterpret_cast<const void*>(1)}; }  // NOLINT(performance-no-int-to-ptr)
+  static bool IsEntry(Key key) { return key != Key{} && key != Erased(); }
 
   /// Nodes that were made together are usually visited together, so addresses within one 4 KB page keep their
   /// order, and only the page is scattered.
@@ -85,38 +107,95 @@ class PointerMap {
     return Position(key.first) + HashMix(1, reinterpret_cast<std::uintptr_t>(key.second) >> 8);
   }
 
-  REFLIR_INLINE Slot& SlotOf(Key key, bool to_add) {
-    const std::size_t mask = slots_.size() - 1;
+  REFLIR_THIN Key* KeyAt(std::size_t position, std::size_t slot_size) const {
+    return reinterpret_cast<Key*>(slots_ + position * slot_size);
+  }
+
+  REFLIR_INLINE Key* SlotOf(Key key, std::size_t slot_size, bool to_add) {
     // Keys come in runs of up to 256 slots, and a step of kStride leaves such a run at once. Since it is odd, its
     // growing multiples reach every slot of a power-of-two table.
     constexpr std::size_t kStride = 257;
+    const std::size_t mask = size_ - 1;
     std::size_t position = Position(key) & mask;
-    for (std::size_t step = kStride; slots_[position].key != key && slots_[position].key != Key{}; step += kStride) {
+    for (std::size_t step = kStride;; position = (position + step) & mask, step += kStride) {
+      Key* const slot = KeyAt(position, slot_size);
+      if (*slot == key || *slot == Key{}) return slot;
       if (to_add) passed_[position / 64] |= std::uint64_t{1} << position % 64;
-      position = (position + step) & mask;
     }
-    return slots_[position];
   }
 
   /// Removes the tombstones, and doubles the table unless they were most of the used slots.
-  REFLIR_NOINLINE void Rehash() { Resize(slots_.empty() ? 16 : (4 * count_ < used_ ? 1 : 2) * slots_.size()); }
+  REFLIR_NOINLINE void Rehash() { Resize(size_ == 0 ? 16 : (4 * count_ < used_ ? 1 : 2) * size_); }
 
-  void Resize(std::size_t size) {
-    LeanVector<std::uint64_t> passed((size + 63) / 64);
-    HashSlots<Slot> old(size);
-    old.swap(slots_);
-    passed_.swap(passed);
-    for (Slot& slot : old) {
-      if (slot.key != Key{} && slot.key != Erased()) SlotOf(slot.key, true) = static_cast<Slot&&>(slot);
+  [[nodiscard]] std::size_t BytesFor(std::size_t size) const { return size * slot_size_ + (size + 63) / 64 * 8; }
+
+  REFLIR_NOINLINE void Free() {
+    for (std::size_t position = 0; relocate_ != nullptr && count_ != 0 && position != size_; ++position) {
+      if (IsEntry(*KeyAt(position, slot_size_))) relocate_(KeyAt(position, slot_size_), nullptr, 1);
     }
-    used_ = count_;
+    FreeScratch(slots_, BytesFor(size_));
   }
 
-  HashSlots<Slot> slots_;
-  /// A bit for each slot that an insertion has probed past. Erasing such a slot must leave a tombstone.
-  LeanVector<std::uint64_t> passed_;
+  void Swap(PointerTable& other) {
+    slots_ = Exchange(other.slots_, slots_);
+    passed_ = Exchange(other.passed_, passed_);
+    size_ = Exchange(other.size_, size_);
+    count_ = Exchange(other.count_, count_);
+    used_ = Exchange(other.used_, used_);
+  }
+
+  char* slots_ = nullptr;
+  /// After the slots, a bit for each that an insertion has probed past. Erasing such a slot must leave a tombstone.
+  std::uint64_t* passed_ = nullptr;
+  std::size_t size_ = 0;
   std::size_t count_ = 0;
   std::size_t used_ = 0;  ///< The entries plus the tombstones.
+  std::size_t slot_size_;
+  Relocate relocate_;
+};
+
+/// A hash map whose keys are addresses, or pairs of them. Adding an entry invalidates pointers to the others.
+template <class Value, class Key = const void*>
+class PointerMap {
+ public:
+  REFLIR_THIN PointerMap() : table_(sizeof(Slot), kRelocate<Slot>) {}
+
+  [[nodiscard]] Value* Find(Key key) {
+    auto* const slot = static_cast<Slot*>(table_.Find(key, sizeof(Slot)));
+    return slot != nullptr ? &slot->value : nullptr;
+  }
+
+  Value& operator[](Key key) {
+    void* const place = table_.Place(key, sizeof(Slot));
+    if (*static_cast<Key*>(place) != key) {
+      ::new (place) Slot{key};
+      table_.NoteAdded();
+    }
+    return static_cast<Slot*>(place)->value;
+  }
+
+  /// Reserves room for this many entries. The map must be empty.
+  void Expect(std::size_t count) {
+    std::size_t size = 16;
+    while (size < 2 * count) size *= 2;
+    table_.Resize(size);
+  }
+
+  /// Removes the entry whose value Find has just returned, and returns that value.
+  Value Take(Value* value) {
+    Value taken = static_cast<Value&&>(*value);
+    value->~Value();
+    table_.Erase(value, sizeof(Slot));
+    return taken;
+  }
+
+ private:
+  struct Slot {
+    Key key;
+    Value value{};
+  };
+
+  PointerTable<Key> table_;
 };
 
 /// Stores `kBits` bits for each object, which start as 0. Objects are at least 16 bytes apart, so this is a sparse

@@ -1,7 +1,6 @@
 // Copying one vertex with some of its children replaced.
 #pragma once
 
-#include <algorithm>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/outcome.hpp>
 #include <reflir/impl/structure/children.hpp>
@@ -127,11 +126,11 @@ class Rebuilder {
     }
     if (after == nullptr || BuiltinOf(after) != BuiltinOf(before)) return;
     if (type.kind == FieldKind::kArray) {
-      for (std::size_t i = 0; i < std::min(ItemsOf(before).size(), ItemsOf(after).size()); ++i) {
+      for (std::size_t i = 0; i < Min(ItemsOf(before).size(), ItemsOf(after).size()); ++i) {
         CheckNothingErased(*type.parts[0], ChildOf(ItemsOf(before)[i]), ItemsOf(after)[i].object());
       }
     } else if (type.kind == FieldKind::kMap) {
-      for (std::size_t i = 0; i < std::min(EntriesOf(before).size(), EntriesOf(after).size()); ++i) {
+      for (std::size_t i = 0; i < Min(EntriesOf(before).size(), EntriesOf(after).size()); ++i) {
         CheckNothingErased(*type.parts[0], ChildOf(EntriesOf(before)[i].key), EntriesOf(after)[i].key.object());
         CheckNothingErased(*type.parts[1], ChildOf(EntriesOf(before)[i].value), EntriesOf(after)[i].value.object());
       }

@@ -4,7 +4,6 @@
 // copy of its variable.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/node/algorithms.hpp>
@@ -143,7 +142,7 @@ class Renamer {
     may_bind_twice_ = !defined_.Add(variable) || may_bind_twice_;
     Variable* known = variables_.Find(variable);
     if (known != nullptr && MustRenew(*known, *owner)) {
-      renewed_since_ = std::min(renewed_since_, owner->time);
+      renewed_since_ = Min(renewed_since_, owner->time);
       return {Rebuild(variable, edges), 0};
     }
     if (cause != UINT64_MAX) return {Rebuild(variable, edges), cause};
@@ -180,7 +179,7 @@ class Renamer {
 
   static std::uint64_t CauseOf(LeanSpan<const Value> edges) {
     std::uint64_t cause = UINT64_MAX;
-    for (const Value& edge : edges) cause = std::min(cause, edge.cause);
+    for (const Value& edge : edges) cause = Min(cause, edge.cause);
     return cause;
   }
 

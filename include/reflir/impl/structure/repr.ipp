@@ -6,6 +6,7 @@
 #include <locale>
 #include <reflir/algo/node_functor.hpp>
 #include <reflir/algo/repr.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
@@ -119,7 +120,7 @@ class ReprJob {
   /// is it known which nodes those are.
   std::string WithLabels() {
     if (mentions_.empty()) return std::move(out_);
-    Lazily<LeanVector<std::pair<std::size_t, std::string>>, Late> insertions;
+    Lazily<LeanVector<Pair<std::size_t, std::string>>, Late> insertions;
     for (Printed& printed : printed_) {
       if (printed.label == 0) continue;
       printed.label = insertions.size() + 1;

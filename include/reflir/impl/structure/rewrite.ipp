@@ -7,9 +7,9 @@
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/structure/bottom_up.hpp>
 #include <reflir/impl/structure/copy_policy.hpp>
+#include <reflir/impl/structure/id_table.hpp>
 #include <reflir/impl/structure/rebuild.hpp>
 #include <reflir/impl/structure/run_rewrite.hpp>
-#include <unordered_map>
 #include <utility>
 
 namespace reflir {
@@ -48,15 +48,21 @@ REFLIR_ENGINE ObjectRef CopyGraph(const ObjectRef& root) { return RunRewrite(roo
 
 REFLIR_ENGINE ObjectRef Substitute(const ObjectRef& root, const Map<ObjectRef, ObjectRef>& replacements) {
   const auto is_symbol = [](const ObjectRef& node) { return node->GetTypeInfo().kind == NodeKind::kSymbol; };
-  detail::Lazily<std::unordered_map<ObjectRef, ObjectRef, StructuralHasher, StructuralEqualTo>, Late> symbols;
+  // A symbol matches every equal one. Its id is its position in `symbols`, and its replacement follows it there.
+  detail::LeanVector<detail::Lazily<ObjectRef, Late>> symbols;
+  detail::Lazily<detail::IdTable<>, Late> ids;
   for (const auto& [key, value] : replacements) {
     if (!key.defined() || !value.defined()) throw ValueError("Substitute was given a null key or replacement");
-    if (is_symbol(key)) symbols.emplace(key, value);
+    if (!is_symbol(key)) continue;
+    ids.MakeRoom();
+    ids.Add(StructuralHash(key), static_cast<std::uint32_t>(symbols.size()));
+    symbols.push_back(key);
+    symbols.push_back(value);
   }
   const auto find = [&](const ObjectRef& node) -> ObjectRef {
     if (!is_symbol(node)) return replacements.Get(node).value_or(nullptr);
-    const auto symbol = symbols.find(node);
-    return symbol != symbols.end() ? symbol->second : nullptr;
+    const auto* id = ids.Find(StructuralHash(node), [&](std::uint32_t i) { return StructuralEqual(symbols[i], node); });
+    return id != nullptr ? symbols[*id + 1] : nullptr;
   };
   return detail::RewriteGraph(root, find, {});
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/node/closure.hpp>
 #include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/structure/region_kind.hpp>
 #include <reflir/impl/structure/scoped_walk.hpp>
@@ -52,7 +52,7 @@ class ScopeCheck : public ScopedVisitor {
 
   bool allow_free = false;
   /// Called for each distinct vertex, with the diagnostics focused on it.
-  std::function<void(const Object*)> also{};
+  Closure<void(const Object*)> also{};
 
   explicit ScopeCheck(Diagnostics& diagnostics) : diagnostics_(&diagnostics) {}
 

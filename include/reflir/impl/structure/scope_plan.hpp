@@ -28,7 +28,6 @@
 //     CloseList
 #pragma once
 
-#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -153,10 +152,10 @@ class ScopePlanner {
     std::size_t record;
     ScopeOp role;
     bool outward;
-    std::uint32_t begun = 0;                        ///< The defining fields whose planning has begun.
-    std::uint32_t saved = 0;                        ///< The fields whose bindings are on the stack of saved groups.
-    std::uint32_t visible = 0;                      ///< The fields whose bindings are restored in the open scope.
-    std::array<std::uint8_t, 32> saved_position{};  ///< By bit: the position of the field's group among those saved.
+    std::uint32_t begun = 0;                       ///< The defining fields whose planning has begun.
+    std::uint32_t saved = 0;                       ///< The fields whose bindings are on the stack of saved groups.
+    std::uint32_t visible = 0;                     ///< The fields whose bindings are restored in the open scope.
+    LeanArray<std::uint8_t, 32> saved_position{};  ///< By bit: the position of the field's group among those saved.
   };
 
   void Emit(ScopeOp op, std::uint32_t index = 0, bool outward = false) { steps_.push_back({op, outward, index}); }

@@ -1,11 +1,8 @@
 // The environment of a traversal: what each variable is bound to, and which memoised results are still valid.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
@@ -44,7 +41,7 @@ struct Validity {
 template <std::size_t kSides, template <class...> class Table = PointerMap>
 class Scopes {
  public:
-  using Variables = std::array<const Object*, kSides>;
+  using Variables = LeanArray<const Object*, kSides>;
 
   struct Definition {
     Variables variables;
@@ -111,17 +108,17 @@ class Scopes {
     for (std::size_t side = 0; side < kSides; ++side) {
       State& state = states_[side][definition.variables[side]];
       if (state.binding != 0 || state.met_free) {
-        shadowed_level = std::min(shadowed_level, state.binding != 0 ? bindings_[state.binding - 1].level : 0);
+        shadowed_level = Min(shadowed_level, state.binding != 0 ? bindings_[state.binding - 1].level : 0);
       }
       binding.hidden[side] = Exchange(state.binding, static_cast<std::uint32_t>(bindings_.size()));
     }
     // Shadowing with the same meaning changes nothing, so the new binding takes the old one's level. Otherwise the
     // results that may have used the old binding, or the variable as a free one, are invalid in this scope.
     const std::size_t hidden = binding.hidden[0];
-    if (hidden != 0 && hidden == binding.hidden.back() && bindings_[hidden - 1].meaning == definition.meaning) {
+    if (hidden != 0 && hidden == binding.hidden[kSides - 1] && bindings_[hidden - 1].meaning == definition.meaning) {
       binding.level = shadowed_level;
     } else if (shadowed_level != UINT32_MAX) {
-      shadowing_ = {++clock_, std::min(shadowing_.level, shadowed_level)};
+      shadowing_ = {++clock_, Min(shadowing_.level, shadowed_level)};
     }
   }
 
@@ -164,7 +161,7 @@ class Scopes {
   Validity EndTracking(const Validity& begun, ScopeOp role) {
     if (role != ScopeOp::kUse) DependOn(depth());
     const Validity validity{begun.time, innermost_};
-    innermost_ = std::max(innermost_, begun.level);
+    innermost_ = Max(innermost_, begun.level);
     return validity;
   }
 
@@ -201,7 +198,7 @@ class Scopes {
   };
   struct Binding : Definition {
     std::uint32_t level;
-    std::array<std::uint32_t, kSides> hidden;  ///< The bindings that this one shadows, as in State::binding.
+    LeanArray<std::uint32_t, kSides> hidden;  ///< The bindings that this one shadows, as in State::binding.
   };
   struct Scope {
     std::uint64_t opened;      ///< The clock when the scope was opened.
@@ -247,7 +244,7 @@ class Scopes {
     }
     shadowing_ = scope.outer_shadowing;
     LeanVector<std::uint32_t>& used = scope.outer_levels_used;
-    innermost_ = std::max(scope.outer_innermost, used.empty() ? 0 : used.front());
+    innermost_ = Max(scope.outer_innermost, used.empty() ? 0 : used.front());
     if (scopes_.empty()) return;
     while (!used.empty() && used.front() == depth()) PopHeap(used, std::greater<>());
     // Merging the smaller heap into the larger bounds the total work.
@@ -257,7 +254,7 @@ class Scopes {
 
   /// Records that the visits being tracked have used a variable of this level.
   void DependOn(std::uint32_t level) {
-    innermost_ = std::max(innermost_, level);
+    innermost_ = Max(innermost_, level);
     if (level != 0 && level < depth()) NoteOuterUse(level);
   }
 
@@ -266,7 +263,7 @@ class Scopes {
     if (used.empty() || used.front() != level) PushHeap(used, level, std::greater<>());
   }
 
-  std::array<Table<State>, kSides> states_;
+  LeanArray<Table<State>, kSides> states_;
   Stack<Binding> bindings_;
   LeanVector<Scope> scopes_;
   LeanVector<Definition> saved_;          ///< The bindings of all saved groups.

@@ -1,7 +1,6 @@
 // Comparing and hashing tensors by content: floats by their bits, without a NaN's payload.
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
 #include <cstring>
 #include <optional>

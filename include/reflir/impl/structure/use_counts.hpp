@@ -1,7 +1,7 @@
 // How often each node is used, in a graph that is being rewritten. A definition is not a use.
 #pragma once
 
-#include <algorithm>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/structure/children.hpp>
 #include <reflir/impl/structure/defined.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
@@ -20,7 +20,7 @@ class UseCounts {
     pending_.Add(root);
     while (!pending_.nodes.empty()) {
       const Object* node = pending_.nodes.Pop();
-      const unsigned before = counts_.Update(node, [](unsigned count) { return std::min(count + 1, kMany); });
+      const unsigned before = counts_.Update(node, [](unsigned count) { return Min(count + 1, kMany); });
       if (before == 0) on_new(node);
       if (before == 0 && Has(node, kIsBinder)) NoteDefinitions(node);
       // Two nodes that share a container each use its items.

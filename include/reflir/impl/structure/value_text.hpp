@@ -1,7 +1,6 @@
 // Field values as text, for Repr and ToDot.
 #pragma once
 
-#include <algorithm>
 #include <reflir/core/ndarray.hpp>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/structure/children.hpp>
@@ -22,8 +21,8 @@ void AppendElements(std::string& out, const NDArrayNode& array) {
       return Brief(value);
     }
   };
-  out += StrCat(", [", StrJoin(values.first(std::min(kShown, values.size())), show),
-                values.size() > kShown ? ", ...]" : "]");
+  out +=
+      StrCat(", [", StrJoin(values.first(Min(kShown, values.size())), show), values.size() > kShown ? ", ...]" : "]");
 }
 
 /// Returns a tensor's element type, its shape and its first few elements.

@@ -1,7 +1,6 @@
 // Hashing which variables appear where in a term, for every subterm at once.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -100,7 +99,7 @@ class VariableHashes {
     if (AllOf(edges, [](Value edge) { return edge == 0; })) return 0;
     // Multiplication commutes, so each height needs factors of its own. A map's entries have no order, and share one.
     std::uint32_t& height = vertices_[state].height;
-    for (const Value edge : edges) height = std::max(height, vertices_[edge].height + 1);
+    for (const Value edge : edges) height = Max(height, vertices_[edge].height + 1);
     for (std::size_t i = 0; i < edges.size(); ++i) {
       const std::uint64_t factor = HashMix(HashMix(1, height), BuiltinOf(node) == Builtin::kMap ? 0 : i);
       if (edges[i] != 0) edges_.push_back({state, edges[i], Residue::Of(factor)});

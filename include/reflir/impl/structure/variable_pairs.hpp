@@ -1,9 +1,9 @@
 // Which variables correspond to each other while two graphs are compared. See comparer.hpp.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/structure/scopes.hpp>
 #include <utility>
@@ -16,7 +16,7 @@ template <std::size_t kSides = 2>
 class VariablePairs : public Scopes<kSides> {
  public:
   enum class Verdict : std::uint8_t { kSame, kDifferent, kNewlyPaired };
-  using Mark = std::pair<typename Scopes<kSides>::Mark, std::size_t>;
+  using Mark = Pair<typename Scopes<kSides>::Mark, std::size_t>;
 
   explicit VariablePairs(bool map_free_vars) : map_free_vars_(map_free_vars) {}
 
@@ -60,7 +60,7 @@ class VariablePairs : public Scopes<kSides> {
 
  private:
   bool map_free_vars_;
-  std::array<PointerMap<const Object*>, 2> partners_;
+  LeanArray<PointerMap<const Object*>, 2> partners_;
   LeanVector<typename Scopes<kSides>::Variables> free_pairs_;
 };
 

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
+#include <reflir/impl/node/closure.hpp>
 #include <reflir/impl/structure/children.hpp>
 #include <reflir/impl/structure/pointer_map.hpp>
 #include <utility>
@@ -12,7 +12,7 @@ namespace reflir::detail {
 
 /// A callback that keeps a vertex alive, so that no other vertex gets its address. Its owner must call Forget on each
 /// memo before it releases the vertex.
-using KeepAlive = std::function<void(const Object*)>;
+using KeepAlive = Closure<void(const Object*)>;
 
 /// Maps each vertex to up to `kTags` values.
 ///

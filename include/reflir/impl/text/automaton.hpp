@@ -86,7 +86,7 @@ struct Item {
   [[nodiscard]] const Element& element() const { return form->elements[at]; }
   friend bool operator==(const Item&, const Item&) = default;
   friend bool operator<(const Item& a, const Item& b) {
-    return a.form != b.form ? std::less<>()(a.form, b.form) : std::pair(a.at, a.penalty) < std::pair(b.at, b.penalty);
+    return a.form != b.form ? std::less<>()(a.form, b.form) : (a.at != b.at ? a.at < b.at : a.penalty < b.penalty);
   }
 };
 
@@ -314,7 +314,7 @@ class Automaton {
   }
 
   static State& Remember(LeanVector<State*>& table, std::size_t index, State& state) {
-    table.resize(std::max(table.size(), index + 1));
+    table.resize(Max(table.size(), index + 1));
     return *(table[index] = &state);
   }
 
@@ -348,7 +348,7 @@ class Automaton {
           continue;
         }
         if (item.form->type == nullptr && type != nullptr && !after.empty() && !MayGroup(*item.form, *type)) continue;
-        AddOnce(after, {item.form, next, std::max<std::uint32_t>(item.penalty, element.is_item ? 1 : 0)});
+        AddOnce(after, {item.form, next, Max<std::uint32_t>(item.penalty, element.is_item ? 1 : 0)});
         if (!any_type && !item.form->forks) break;
       }
     }
@@ -404,7 +404,7 @@ class Automaton {
     Context context{.precedence = INT64_MAX};
     for (const Item& item : after) {
       const Element& element = item.element();
-      context.precedence = std::min(context.precedence, element.precedence);
+      context.precedence = Min(context.precedence, element.precedence);
       if (element.type != nullptr) {
         types.push_back(element.type->node_type);
         continue;
@@ -484,7 +484,7 @@ class Automaton {
         const bool is_too_loose =
             (state.complete != nullptr || state.is_after_operand) &&
             AnyOf(state.items, [](const Item& item) { return item.element().kind == Element::kTerm; }) &&
-            first.precedence < std::min<Precedence>(element.precedence, SyntaxOptions().precedence) &&
+            first.precedence < Min<Precedence>(element.precedence, SyntaxOptions().precedence) &&
             !literals_.dialect().is_version_1;
         return {first.action != Edge::kNone && !is_too_loose ? Fit::kTerm : Fit::kNone};
       }
@@ -506,7 +506,7 @@ class Automaton {
         const Element& element = item.form->elements[next];
         const Fit fit = FitOf(state, element, token);
         if (fit.rank < best) items.clear();
-        best = std::min(best, fit.rank);
+        best = Min(best, fit.rank);
         if (fit.rank != best || best == Fit::kNone || (!items.empty() && !MayJoin(items.back(), item, element)))
           continue;
         AddOnce(items, {item.form, next, std::max({item.penalty, fit.penalty, element.is_item ? 1U : 0U})});
@@ -517,11 +517,11 @@ class Automaton {
       if (best == Fit::kNone && !items.empty()) best = Fit::kToken;
     }
     // The action for each Fit::Rank.
-    constexpr std::array kActions{Edge::kShiftMinus, Edge::kShift, Edge::kShift, Edge::kShiftMinus,
-                                  Edge::kValue,      Edge::kTerm,  Edge::kShift, Edge::kNone};
+    constexpr Edge::Action kActions[]{Edge::kShiftMinus, Edge::kShift, Edge::kShift, Edge::kShiftMinus,
+                                      Edge::kValue,      Edge::kTerm,  Edge::kShift, Edge::kNone};
     Edge edge{token == kRest && best == Fit::kLiteral ? Edge::kRest : kActions[best]};
     for (const Item& item : items) {
-      edge.precedence = std::max(edge.precedence, item.form->syntax.options.precedence);
+      edge.precedence = Max(edge.precedence, item.form->syntax.options.precedence);
       edge.associates = edge.associates || item.form->syntax.options.associativity != Associativity::kNone;
     }
     const bool is_negative = token == kNegativeInteger || token == kNegativeFloat;
@@ -533,7 +533,7 @@ class Automaton {
     if (edge.action > Edge::kTerm) edge.next = &Intern(std::move(items));
     edge.is_plain_shift =
         edge.action == Edge::kShift && !edge.is_signed && !edge.next->captures && edge.next->opens_block_of == nullptr;
-    state.edges.resize(state.known_edges = std::max(state.known_edges, token + 1));
+    state.edges.resize(state.known_edges = Max(state.known_edges, token + 1));
     return state.edges[token] = edge;
   }
 
@@ -549,7 +549,7 @@ class Automaton {
         if (element.kind < Element::kBool || element.kind == Element::kEnum) continue;
         if (AnyOf(LeanSpan<Item>(items.data(), item.form->forks ? as_literal : items.size()), is_same_form)) break;
         const Fit fit = FitOfClass(element, plain, state.is_start);
-        if (fit.rank != Fit::kNone) AddOnce(items, {item.form, next, std::max(item.penalty, kPenalty + fit.penalty)});
+        if (fit.rank != Fit::kNone) AddOnce(items, {item.form, next, Max(item.penalty, kPenalty + fit.penalty)});
       }
     }
   }
@@ -570,7 +570,7 @@ class Automaton {
   LeanMap<LeanVector<const TypeInfo*>, Slot> slots_;
   LeanVector<Box<State>> starts_;
   /// By the number of flags that Intern was given, and the items.
-  LeanMap<std::pair<int, LeanVector<Item>>, State> states_;
+  LeanMap<Pair<int, LeanVector<Item>>, State> states_;
 };
 
 }  // namespace reflir::detail::text

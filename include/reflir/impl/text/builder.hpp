@@ -11,7 +11,6 @@
 // In this file, a draft is a node that has its defaults and whose fields are still being set.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -172,7 +171,7 @@ class Builder {
       const bool is_same = !type.table->IsRequired(field) && StructuralEqual(value, type.table->DefaultOf(field));
       if (!is_same) saved->changed_defaults[type.PositionOf(field)] = value;
     }
-    saved_.resize(std::max<std::size_t>(saved_.size(), type.index + 1));
+    saved_.resize(Max<std::size_t>(saved_.size(), type.index + 1));
     return *(saved_[type.index] = std::move(saved));
   }
 

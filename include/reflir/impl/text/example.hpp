@@ -1,9 +1,8 @@
 // Finding a format that cannot read its own text, by running a made-up example of it through the automaton.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/text/automaton.hpp>
 #include <string>
 #include <string_view>
@@ -117,7 +116,7 @@ class Example {
   Automaton& automaton_;
   const Form& form_;
   State start_{.items = {{&form_, form_.start(), 0}}, .is_start = true, .goes_on = true};
-  LeanVector<std::pair<State*, const Element*>> path_;  ///< Each state that was reached, and the intended element.
+  LeanVector<Pair<State*, const Element*>> path_;  ///< Each state that was reached, and the intended element.
   /// The state before the last element, if that was an operand other than the left one.
   State* before_operand_ = nullptr;
   std::string text_;

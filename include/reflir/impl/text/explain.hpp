@@ -1,8 +1,6 @@
 // The "expected ... but found ..." message of a syntax error, from a state of the automaton in automaton.hpp.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/automaton.hpp>
@@ -42,7 +40,7 @@ class Expectations {
   [[nodiscard]] std::string Text() const {
     constexpr std::size_t kMost = 12;
     std::string text;
-    for (std::size_t i = 0; i < std::min(all_.size(), kMost); ++i) {
+    for (std::size_t i = 0; i < Min(all_.size(), kMost); ++i) {
       text += StrCat(i == 0 ? "" : (i + 1 == all_.size() ? " or " : ", "), all_[i]);
     }
     return all_.size() > kMost ? text + ", ..." : text;
@@ -63,8 +61,8 @@ class Expectations {
   }
 
   void Add(const Form& form, const Element& element) {
-    constexpr std::array<std::string_view, 8> kClasses{"true or false", "an integer", "a number", "",
-                                                       "a name",        "a name",     "a string", "a dtype"};
+    constexpr LeanArray<std::string_view, 8> kClasses{"true or false", "an integer", "a number", "",
+                                                      "a name",        "a name",     "a string", "a dtype"};
     AddWords(element);
     for (const Literal& literal : element.literals) Add(Quoted(literal.text));
     if (element.kind == Element::kValue) Add(StrCat("a value of the type ", FieldTypeName(*element.type)));

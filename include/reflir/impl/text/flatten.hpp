@@ -13,7 +13,6 @@
 // printer.hpp describes the other stages.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/algo/equal.hpp>
@@ -205,7 +204,7 @@ class Flattener {
       may_have_labels = may_have_labels || known.weight >= labelled_weight_;
       has_sharing = has_sharing || !known.is_variable;
     }
-    height_ = std::max<std::uint32_t>(height_, known.height);
+    height_ = Max<std::uint32_t>(height_, known.height);
     Weigh(known.weight);
   }
 
@@ -245,8 +244,8 @@ class Flattener {
   /// Returns the term that is being written, or was written last.
   [[nodiscard]] REFLIR_INLINE Term& Last() const { return terms.all[place_]; }
 
-  static std::uint32_t WeightOf(std::size_t bytes) { return std::min<std::size_t>(1 + bytes / 16, kLarge); }
-  void Weigh(std::uint32_t weight) { weight_ = std::min(weight_ + weight, kLarge); }
+  static std::uint32_t WeightOf(std::size_t bytes) { return Min<std::size_t>(1 + bytes / 16, kLarge); }
+  void Weigh(std::uint32_t weight) { weight_ = Min(weight_ + weight, kLarge); }
 
   REFLIR_INLINE const TypeText& Describe(const TypeInfo& info) {
     const TypeText& type = grammar_->Describe(info);
@@ -262,7 +261,7 @@ class Flattener {
   REFLIR_INLINE void Add(std::uint32_t id, const Term& term, std::uint32_t weight) {
     terms.entries.Emplace(term);
     // An entry with a label counts as large, so that a shared entry that contains it is written once too.
-    facts[id].weight = facts[id].needs_label ? kLarge : std::min(weight, kLarge);
+    facts[id].weight = facts[id].needs_label ? kLarge : Min(weight, kLarge);
     may_have_labels = may_have_labels || facts[id].needs_label;
   }
 

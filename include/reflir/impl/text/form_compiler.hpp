@@ -1,7 +1,6 @@
 // Compiling the declaration of a type to its TypeText, with an NFA for each format. forms.hpp has an example.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/structure/features.hpp>
@@ -14,12 +13,12 @@ namespace reflir::detail::text {
 /// Makes the checks of Syntax::ReflirCheck at run time, and throws a TypeError. A class's fields are known only then.
 template <class HasField>
 void CheckSyntax(const Syntax& syntax, std::string_view owner, HasField has_field) {
-  constexpr std::array<std::string_view, 6> kWhy{"",
-                                                 "names something that is not a field:",
-                                                 "names a field twice:",
-                                                 "is empty:",
-                                                 "has an optional group that is nested, open or without a field, at",
-                                                 "has a literal that text reserves:"};
+  constexpr LeanArray<std::string_view, 6> kWhy{"",
+                                                "names something that is not a field:",
+                                                "names a field twice:",
+                                                "is empty:",
+                                                "has an optional group that is nested, open or without a field, at",
+                                                "has a literal that text reserves:"};
   const FormatVerdict verdict = CheckFormat(syntax.format, syntax.options.label, has_field);
   if (verdict.problem == FormatProblem::kNone) return;
   throw TypeError("the syntax of ", owner, ' ', kWhy[static_cast<std::size_t>(verdict.problem)], ' ',
@@ -163,9 +162,8 @@ class FormCompiler {
       constexpr std::int64_t kSmall = 1024;
       if (one.value < 0 || one.value >= kSmall) return;
       const auto value = static_cast<std::size_t>(one.value);
-      element.by_value.resize(std::max(element.by_value.size(), value + 1), kNoField);
-      element.by_value[value] =
-          std::min(element.by_value[value], static_cast<std::uint32_t>(element.literals.size() - 1));
+      element.by_value.resize(Max(element.by_value.size(), value + 1), kNoField);
+      element.by_value[value] = Min(element.by_value[value], static_cast<std::uint32_t>(element.literals.size() - 1));
     };
     ForEachSpelling([&](std::string_view name, std::string_view spelling) {
       const auto is_it = [&](const Enumerator& one) { return one.name == name; };

@@ -27,7 +27,6 @@
 // have moved frames_.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/node/algorithms.hpp>
@@ -105,7 +104,7 @@ class FormReader : public Reader {
                                         [&] { return ReadLiteral(lexer_, false, "a version").cast<std::uint32_t>(); });
     }
     lexer_.Expect(")");
-    job_.header = std::move(header);
+    job_.header = Box(new Header(std::move(header)));
     return root;
   }
 

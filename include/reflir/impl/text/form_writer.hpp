@@ -24,11 +24,9 @@
 // later, and returns Outcome::kStops.
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/text/shape_cache.hpp>
 #include <reflir/impl/text/token_writer.hpp>
@@ -110,7 +108,7 @@ class FormWriter {
     std::uint64_t groups = 1;        ///< A mask of the groups that have had a token.
     bool in_brackets = false;        ///< The node will follow a `(` or a `#(` that is not written yet.
     State* after_bracket = nullptr;  ///< The state after that bracket, if it is `(`.
-    LeanVector<std::pair<const State*, std::uint32_t>> path{};  ///< For a form that forks: each state and its element.
+    LeanVector<Pair<const State*, std::uint32_t>> path{};  ///< For a form that forks: each state and its element.
   };
 
   /// Returns the graph, for it to write something. The forms that have been begun are resumed after that.
@@ -162,8 +160,7 @@ class FormWriter {
     for (const Form& form : node.type->forms) {
       // A form that begins with a token of its own never needs more than the highest precedence that a form can
       // declare.
-      const Precedence needed =
-          form.is_infix ? place.least : std::min<Precedence>(place.least, SyntaxOptions().precedence);
+      const Precedence needed = form.is_infix ? place.least : Min<Precedence>(place.least, SyntaxOptions().precedence);
       if (!Holds(graph_, form, node)) continue;
       Frame& frame = *::new (frames_.Extend(1)) Frame{&form, node, place, out_.size(), GroupsOf(graph_, form, node)};
       if (form.syntax.options.precedence >= needed && Try(frame)) return true;
@@ -265,7 +262,7 @@ class FormWriter {
         }
         if (frame.item != 0 && frame.state == frame.before_operand && IsSteady(frame)) {
           if constexpr (kWrites) {
-            if (const std::optional<Outcome> outcome = PutSteadyItems(frame, element)) return *outcome;
+            if (Outcome outcome{}; !PutSteadyItems(frame, element, outcome)) return outcome;
           } else {
             while (frame.item != frame.list.size && graph_.HoldsNode(frame.list[frame.item])) ++frame.item;
           }
@@ -308,9 +305,9 @@ class FormWriter {
     return !frame.element->has_separator && !frame.form->forks && grammar_.IsSteady(*frame.state);
   }
 
-  /// Writes the items of such a list, up to its end or to a null. Returns an outcome only if it has begun an item that
-  /// is not complete yet.
-  REFLIR_NOINLINE std::optional<Outcome> PutSteadyItems(Frame& frame, const Element& element) {
+  /// Writes the items of such a list, up to its end or to a null. Returns false if it has begun an item that is not
+  /// complete yet, with that item's `outcome`.
+  REFLIR_NOINLINE bool PutSteadyItems(Frame& frame, const Element& element, Outcome& outcome) {
     constexpr std::size_t kAhead = 4;
     const std::size_t depth = frames_.size();
     const PrintContext place{frame.state->term, element.precedence, graph_.Defines(frame.node, element.field)};
@@ -319,10 +316,10 @@ class FormWriter {
       if (element.on_lines) out_.Line();
       if (element.space_between) out_.Space();
       out_.ExpectTerm(*frame.state, frame.place.context.enclosing);
-      const Outcome outcome = Begin(frame.list[frame.item++], place);
-      if (outcome != Outcome::kGoesOn || frames_.size() != depth) return outcome;
+      outcome = Begin(frame.list[frame.item++], place);
+      if (outcome != Outcome::kGoesOn || frames_.size() != depth) return false;
     }
-    return std::nullopt;
+    return true;
   }
 
   /// Moves past a list. A comma after a single item tells a list from another form that has the same item, as in
@@ -498,7 +495,8 @@ class FormWriter {
     for (const Form* rival : state->tied) {
       if (rival != &form) out_.AddDangling({.state = &grammar_.AfterOperand(*frame.place.context.slot, *rival->type)});
     }
-    const auto [start, entry] = std::pair(frame.start, frame.node.entry);
+    const auto start = frame.start;
+    const auto entry = frame.node.entry;
     const bool is_open =
         !state->is_after_operand && (state->goes_on || frame.before_operand != nullptr || !state->tied.empty());
     frames_.Drop(1);

@@ -16,9 +16,9 @@
 // break stays a line break, and only the indentation changes. Formatting the result again must change nothing.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/text/syntax_tree.hpp>
 #include <reflir/impl/text/token_writer.hpp>
 #include <string>
@@ -83,7 +83,7 @@ class Formatter {
     return (token != 0 && has(tokens_[token - 1].text)) || (comment != 0 && has(comments[comment - 1]));
   }
 
-  void Want(std::uint32_t token, Gap gap) { marks_[token].gap = std::max(marks_[token].gap, gap); }
+  void Want(std::uint32_t token, Gap gap) { marks_[token].gap = Max(marks_[token].gap, gap); }
 
   /// Whether the format has a line break between these two elements. One in an optional group counts only if either
   /// element is in that group. `before` is null for the start of the form.
@@ -166,7 +166,7 @@ class Formatter {
         last == ";" || BracketOf(last) > 0 || (last == "," && is_in_rows && open_.back() == Open::kBroken);
     const bool is_kept_row = (is_in_rows || open_.empty()) && begins_row;
     const bool goes_on = marks_[i].gap != Gap::kLine && !has_closed && !is_kept_row && i != after_header_;
-    return 2 * std::min<std::size_t>(levels_, kDeepest) + (goes_on ? 4 : 0);
+    return 2 * Min<std::size_t>(levels_, kDeepest) + (goes_on ? 4 : 0);
   }
 
   void Break(std::size_t indent, bool with_empty_line) {

@@ -26,8 +26,6 @@
 // form_compiler.hpp builds these automata, and automaton.hpp runs those of many forms at once.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -147,7 +145,7 @@ struct Form {
   /// The last element is the start state. It stands before the first token, and only its `next` and `may_end` count.
   LeanVector<Element> elements{};
   /// The positions and values of TextForm::fixed.
-  LeanVector<std::pair<std::uint32_t, Any>> fixed{};
+  LeanVector<Pair<std::uint32_t, Any>> fixed{};
   /// For each field, whether the form has an element or a fixed value for it.
   LeanVector<bool> mentions{};
   /// The positions of the other fields.
@@ -230,7 +228,7 @@ struct TypeText {
   std::shared_ptr<const CustomText> custom{};
   /// NameWalk's cache of the scope plan for each role, for a type without inner scopes. In these plans, the index of an
   /// edge is the position of a field.
-  mutable std::array<std::optional<LeanVector<ScopeStep>>, static_cast<std::size_t>(ScopeOp::kOpen)> plans{};
+  mutable LeanArray<Box<LeanVector<ScopeStep>>, static_cast<std::size_t>(ScopeOp::kOpen)> plans{};
 
   [[nodiscard]] const FieldType& TypeOf(std::size_t field) const { return fields[field]->declared_type(); }
 

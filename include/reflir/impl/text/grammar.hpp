@@ -8,7 +8,6 @@
 // slot, or a format that cannot read its own text (see example.hpp), give a TypeError.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -161,7 +160,7 @@ class Grammar final : public Automaton {
   REFLIR_NOINLINE const TypeText& Add(const TypeRecord& record) {
     Box<TypeText> type = DescribeType(*record.info, record.index, literals_);
     for (Form& form : type->forms) form.number = form_count_++;
-    types_.resize(std::max<std::size_t>(types_.size(), record.index + 1));
+    types_.resize(Max<std::size_t>(types_.size(), record.index + 1));
     type_count_ = types_.size();
     return *(types_[record.index] = std::move(type));
   }
@@ -184,7 +183,7 @@ class Grammar final : public Automaton {
                       Quoted(second->syntax.format), " of ", second->type->info->key, " cannot be told apart where a ",
                       type.key, " stands; change one");
     }
-    slots_.resize(std::max<std::size_t>(slots_.size(), RecordOf(type).index + 1));
+    slots_.resize(Max<std::size_t>(slots_.size(), RecordOf(type).index + 1));
     return *(slots_[RecordOf(type).index] = &slot);
   }
 
@@ -283,7 +282,7 @@ class Grammar final : public Automaton {
   /// Returns two forms of the slot that cannot be told apart, or nulls. Forms that differ but overlap are no clash:
   /// only the nodes that fall in the overlap need the generic form. With `looks_ahead`, neither are forms that the
   /// next token tells apart.
-  REFLIR_COLD std::pair<const Form*, const Form*> ClashIn(Slot& slot, bool looks_ahead) {
+  REFLIR_COLD Pair<const Form*, const Form*> ClashIn(Slot& slot, bool looks_ahead) {
     for (std::size_t i = 0; i < slot.forms.size(); ++i) {
       for (std::size_t j = 0; j < i; ++j) {
         const Form &a = *slot.forms[j], &b = *slot.forms[i];

@@ -15,7 +15,6 @@
 // prefix of a token with Skip, as it does with the sign in `a -1`.
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <memory>
@@ -101,7 +100,7 @@ class Lexer {
   /// earlier token `from`, and stops at `end`.
   void Restrict(const Token& from, std::size_t skipped, const char* end) {
     token_ = from;
-    end_ = std::max(end, from.text.data() + skipped);
+    end_ = Max(end, from.text.data() + skipped);
     has_holes_ = true;
     Skip(skipped);
   }
@@ -349,7 +348,7 @@ class Lexer {
     } else {
       const Literal found = vocabulary_->scanner().Match(Rest(), dead_ends_);
       token_.id = Vocabulary::WithSign(found.id, *start);
-      PassLines(found.id != kOther ? found.text.size() : std::max<std::size_t>(Utf8Length(Rest()), 1));
+      PassLines(found.id != kOther ? found.text.size() : Max<std::size_t>(Utf8Length(Rest()), 1));
     }
     token_.text = {start, static_cast<std::size_t>(next_ - start)};
   }
@@ -435,7 +434,7 @@ class Lexer {
     if (Hole()) return kHole;
     if (IsAscii(c)) return Punctuation();
     if (WordLength(Rest()) != 0) return Word();
-    Pass(std::max<std::size_t>(Utf8Length(Rest()), 1));
+    Pass(Max<std::size_t>(Utf8Length(Rest()), 1));
     return kOther;
   }
 

@@ -48,7 +48,7 @@ inline std::string SpellNumber(const Any& value, bool single, const Vocabulary& 
   std::string digits = text.substr(sign, 1) + (e > sign + 1 ? text.substr(sign + 2, e - sign - 2) : "");
   if (exponent < 0) digits.insert(0, static_cast<std::size_t>(-exponent), '0');
   const std::size_t point = exponent < 0 ? 1 : static_cast<std::size_t>(exponent) + 1;
-  digits.resize(std::max(digits.size(), point + 1), '0');
+  digits.resize(Max(digits.size(), point + 1), '0');
   return text.substr(0, sign) + digits.insert(point, ".");
 }
 

@@ -202,7 +202,7 @@ class NameWalk {
       Begin();
       Record(type, [&](std::size_t /*field*/) { planner_.edges.nodes.push_back(nullptr); });
       const Stack<ScopeStep>& steps = planner_.Plan(role);
-      plan.emplace(steps.begin(), steps.end());
+      plan = Box(new LeanVector<ScopeStep>(steps.begin(), steps.end()));
       plan->EraseIf([&](const ScopeStep& step) {
         return IsRole(step.op) && (step.index == type.span || !type.fields[step.index]->type->may_hold_nodes);
       });

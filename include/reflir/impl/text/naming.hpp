@@ -15,7 +15,6 @@
 // then `let x = 1 in let x_1 = 2 in x + x_1`.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/node/algorithms.hpp>
@@ -181,7 +180,7 @@ class Naming {
       if (!defines && (scopes.Peek(KeyFor(name.first)) != nullptr || Exchange(flat->facts[name.first].is_free, true))) {
         return nullptr;
       }
-      count.meanings = std::min(count.meanings + 1, 2);
+      count.meanings = Min(count.meanings + 1, 2);
       const bool gets_label = count.meanings > 1 && flat->facts[name.first].weight == kLarge;
       return gets_label ? nullptr : &flat->terms.entries[name.first].term;
     }
@@ -275,7 +274,7 @@ class Naming {
       const bool is_repeated = !entry.is_labelled && kind != NodeKind::kVariable;
       ForEachReference(entry.term, [&](std::uint32_t child) {
         Facts& below = flat_->facts[child];
-        below.uses = std::min(below.uses + (is_repeated ? facts.uses : 1), 2);
+        below.uses = Min(below.uses + (is_repeated ? facts.uses : 1), 2);
         below.is_under_label = below.is_under_label || facts.is_under_label || entry.is_labelled;
       });
     }
@@ -393,7 +392,7 @@ class Naming {
   const TextOptions* options_;
   bool has_labels_ = false;
   bool repeats_names_ = true;  ///< Whether a small shared term that contains variables may be repeated.
-  LeanVector<std::pair<std::size_t, Term>> new_names_;  ///< Each with the index of the term that it replaces.
+  LeanVector<Pair<std::size_t, Term>> new_names_;  ///< Each with the index of the term that it replaces.
 };
 
 }  // namespace reflir::detail::text

@@ -3,7 +3,6 @@
 // form_reader.hpp describes the parser.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -95,7 +94,7 @@ struct ParseJob {
         lexer(text, options.source, grammar.no_language().vocabulary, options.first_line, observer),
         listener(listener) {
     constexpr std::size_t kUsualBytesPerTerm = 5;
-    terms.all.MakeRoom(std::min<std::size_t>(text.size() / kUsualBytesPerTerm, 1 << 24));
+    terms.all.MakeRoom(Min<std::size_t>(text.size() / kUsualBytesPerTerm, 1 << 24));
   }
 
   /// Returns the type of the node that a term stands for, or null if it is no node.
@@ -264,7 +263,7 @@ struct ParseJob {
   Terms terms;
   Symbols symbols;  ///< The names of variables.
   /// A text without a header has the current versions and defaults.
-  std::optional<Header> header;
+  Box<Header> header;
   std::string buffer;                                       ///< Scratch space for TokenText.
   LeanMap<std::uint64_t, std::uint32_t> backquoted_widths;  ///< By the bits of the token's Position.
   std::size_t nodes = 0;
@@ -284,9 +283,9 @@ struct ParseJob {
   void CountLevels(const TypeText& type, Position at) {
     const auto is_base = [&](const TypeInfo* base) { return type.info->IsSubtypeOf(*base); };
     if (!AnyOf(options.nested_types, is_base)) return;
-    const auto place = [](Position of) { return std::pair(of.line, of.column); };
+    const auto place = [](Position of) { return Pair<std::int64_t, std::int64_t>{of.line, of.column}; };
     std::size_t levels = 0;
-    while (!nests_.empty() && place(nests_.back().at) >= place(at)) levels = std::max(levels, nests_.Pop().levels + 1);
+    while (!nests_.empty() && !(place(nests_.back().at) < place(at))) levels = Max(levels, nests_.Pop().levels + 1);
     if (levels > options.load.max_nesting) {
       lexer.At(at, [&] {
         ThrowBeyondOption(StrCat("a ", type.info->key, " is nested too deep"), "max_nesting", options.load.max_nesting);

@@ -64,9 +64,10 @@ class Printer {
     constexpr int kMostRounds = 8;
     LeanVector<bool> bracketed;
     for (int round = 1; !text_; ++round) {
-      std::optional<Flattener> flat;
+      Box<Flattener> flat;
       const std::shared_ptr<Grammar> grammar = Grammar::Prepared(dialect_, [&](Grammar& fresh) {
-        flat.emplace(root_.get(), fresh, options_).avoids_keywords = avoids_keywords;
+        flat = Box(new Flattener(root_.get(), fresh, options_));
+        flat->avoids_keywords = avoids_keywords;
         if (type_ != nullptr) fresh.LanguageFor(*type_, fresh.no_language());
       });
       TokenWriter out(*grammar);

@@ -373,9 +373,9 @@ class Reader {
 
   /// Returns the namespace and the text of a label. Numbers are in namespace 0 and names in 1, since only a name is
   /// stored in the node.
-  std::pair<std::uint32_t, std::string_view> LabelOf(const Token& label) {
+  Pair<std::uint32_t, std::string_view> LabelOf(const Token& label) {
     const std::string_view spelt = label.text.substr(1);
-    return {IsNumeral(spelt) ? 0 : 1, TokenText(lexer_, spelt, label.at, job_.buffer)};
+    return {IsNumeral(spelt) ? 0U : 1U, TokenText(lexer_, spelt, label.at, job_.buffer)};
   }
 
   /// Returns a reference to the label that the current token names.

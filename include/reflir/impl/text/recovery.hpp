@@ -17,10 +17,10 @@
 // the cursor, and a marker is put into the terms there. SyntaxTree passes the parser's events on to this class.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/text/parser.hpp>
 #include <reflir/impl/text/token_log.hpp>
 #include <reflir/source/diagnostics.hpp>
@@ -216,7 +216,7 @@ class Recovery {
       const LoggedToken first = TokenAt(before.token);
       const bool counts = first.starts_line && !before.is_broken && before.token != point.token;
       point.outer_indent = before.outer_indent;
-      point.indent = std::max(before.indent, counts ? first.indent : 0);
+      point.indent = Max(before.indent, counts ? first.indent : 0);
     } else if (!log_.tokens.empty() && (point.frame != 0 || point.state == nullptr || !point.state->complete)) {
       point.outer_indent = log_.tokens.back().indent;
     }
@@ -407,8 +407,8 @@ class Recovery {
 
   /// Returns how many more braces, and how many more other brackets, have been opened than closed from the token
   /// `first` on.
-  std::pair<std::int64_t, std::int64_t> OpenSince(std::size_t first) {
-    depths_.PopTo(std::min(depths_.size(), std::min(first, log_.tokens.size()) + 1));
+  Pair<std::int64_t, std::int64_t> OpenSince(std::size_t first) {
+    depths_.PopTo(Min(depths_.size(), Min(first, log_.tokens.size()) + 1));
     while (depths_.size() <= log_.tokens.size()) {
       const std::string_view text = log_.tokens[depths_.size() - 1].text;
       depths_.push_back({depths_.back().first + BraceOf(text), depths_.back().second + ParenOf(text)});
@@ -469,7 +469,7 @@ class Recovery {
   PointerMap<Kind> kinds_;              ///< The cache of KindOf.
   Item found_{};                        ///< The result of ListIn.
   /// Before each token, the numbers of open braces and of other open brackets. OpenSince extends it on demand.
-  LeanVector<std::pair<std::int64_t, std::int64_t>> depths_{{0, 0}};
+  LeanVector<Pair<std::int64_t, std::int64_t>> depths_{{0, 0}};
   /// The line of the last error.
   std::uint32_t line_ = 0;
   std::size_t resumed_ = 0;      ///< The index of the token at which parsing last resumed.

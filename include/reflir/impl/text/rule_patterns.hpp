@@ -109,7 +109,7 @@ class RulePatterns {
   Search Node(const Term& node) {
     const TypeText& type = job_->grammar[node.detail];
     LeanVector<Search> all{NewPattern({.kind = PatternNode::kType, .type = type.info, .is_exact = true})};
-    for (std::size_t i = 0; i < std::min<std::size_t>(node.count, type.fields.size()); ++i) {
+    for (std::size_t i = 0; i < Min<std::size_t>(node.count, type.fields.size()); ++i) {
       const FieldInfo& field = *type.fields[i];
       const Term child = job_->terms.all[node.first + i];
       Search part;

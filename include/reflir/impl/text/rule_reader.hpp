@@ -7,7 +7,7 @@
 
 #include <cstddef>
 #include <memory>
-#include <optional>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/parser.hpp>
 #include <reflir/impl/text/rule_patterns.hpp>
@@ -68,7 +68,7 @@ inline RuleText NextLine(Lexer& lexer, const char* end) {
 inline LeanVector<RuleText> CutRules(Lexer lexer, const char* end) {
   LeanVector<RuleText> rules;
   // The lines at which the last rule could be cut: the first token of each, and where the rule would then end.
-  LeanVector<std::pair<Token, const char*>> cuts;
+  LeanVector<Pair<Token, const char*>> cuts;
   std::uint32_t margin = 0;  // The column at which the last rule starts, with its name.
   while (lexer.token().id != kEnd) {
     std::uint32_t column = lexer.token().at.column;
@@ -119,22 +119,24 @@ inline void ReadRule(ParseJob& job, Builder& builder, const TypeInfo& type, cons
   if (rule.arrows.size() > kMostArrows) {
     job.lexer.Fail(rule.arrows[kMostArrows].at, "a rule may have at most ", kMostArrows, " arrows outside brackets");
   }
-  std::optional<ParseError> furthest;
+  Box<ParseError> furthest;
   for (const Token& arrow : rule.arrows) {
-    std::optional<std::pair<Term, Term>> sides;
+    Pair<Term, Term> sides{};
     try {
       const Term left = ReadSide(job, builder, type, rule.first, 0, arrow.text.data());
-      sides.emplace(left, ReadSide(job, builder, type, arrow, arrow.text.size(), rule.end));
+      sides = {left, ReadSide(job, builder, type, arrow, arrow.text.size(), rule.end)};
     } catch (const ParseError& error) {
-      const auto place = [](const ParseError& one) { return std::pair(one.span()->line, one.span()->column); };
-      if (!furthest || place(error) > place(*furthest)) furthest = error;
+      const auto place = [](const ParseError& one) {
+        return Pair<std::int64_t, std::int64_t>{one.span()->line, one.span()->column};
+      };
+      if (furthest == nullptr || place(*furthest) < place(error)) furthest = Box(new ParseError(error));
       continue;
     }
-    rules.push_back(RulePatterns<>(job, builder, name).Run(type, sides->first, sides->second));
+    rules.push_back(RulePatterns<>(job, builder, name).Run(type, sides.first, sides.second));
     if (arrow.text == "=>") return;
-    return rules.push_back(RulePatterns<>(job, builder, name + "_reversed").Run(type, sides->second, sides->first));
+    return rules.push_back(RulePatterns<>(job, builder, name + "_reversed").Run(type, sides.second, sides.first));
   }
-  if (furthest) throw ParseError(*furthest);
+  if (furthest != nullptr) throw ParseError(*furthest);
   job.lexer.Fail(rule.first.at, "expected a rule such as 'name: left => right', but this has no '=>' outside brackets");
 }
 

@@ -1,11 +1,10 @@
 // The DFA that splits text into the tokens of a Lexicon. lexicon.ipp builds it, and has an example.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/tokens.hpp>
 #include <string_view>
@@ -41,7 +40,7 @@ class Scanner {
   [[nodiscard]] REFLIR_INLINE Literal MatchQuickly(std::string_view text) const {
     const std::uint32_t* const table = table_.data();
     std::size_t row = kStart;
-    for (const char *c = text.data(), *const end = c + std::min(text.size(), kStride); c != end; ++c) {
+    for (const char *c = text.data(), *const end = c + Min(text.size(), kStride); c != end; ++c) {
       const std::size_t next = (table + Byte(*c))[row];
       if (next == kDead)
         return {{text.data(), static_cast<std::size_t>(c - text.data())}, static_cast<TokenId>(table[row + kToken])};
@@ -70,7 +69,7 @@ class Scanner {
   /// The most bytes that a match may read in vain before it records a dead end.
   static constexpr std::size_t kStride = 64;
 
-  using ByteSet = std::array<std::uint64_t, 4>;
+  using ByteSet = LeanArray<std::uint64_t, 4>;
 
   static std::uint32_t Byte(char c) { return static_cast<unsigned char>(c); }
 
@@ -86,7 +85,7 @@ class Scanner {
   LeanVector<std::uint32_t> table_;
   /// Bit b of may_follow_[a] is set if a token that begins with the byte a may have the byte b later. This lets MayGoOn
   /// answer most questions without running the DFA.
-  std::array<ByteSet, 256> may_follow_{};
+  LeanArray<ByteSet, 256> may_follow_{};
 
  private:
   REFLIR_NOINLINE bool GoesOn(std::string_view token, char next) { return Next(After(token), next) != kDead; }

@@ -9,10 +9,10 @@
 // since `-2` is another kind of token.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/structure/id_table.hpp>
 #include <reflir/impl/text/form_fit.hpp>
 #include <reflir/impl/text/shape_tree.hpp>
@@ -252,11 +252,11 @@ class ShapeCache {
   KnownShapes& known_ = *owner_.get<KnownShapes>();
 
   // The node that is being written.
-  std::array<Node, ShapeTree::kMostParts> nodes_;
-  std::array<typename Graph::List, ShapeTree::kMostParts> lists_;  ///< The current list of each node.
-  std::array<char, kMostBytes + sizeof(Step::text)> buffer_;
+  LeanArray<Node, ShapeTree::kMostParts> nodes_;
+  LeanArray<typename Graph::List, ShapeTree::kMostParts> lists_;  ///< The current list of each node.
+  LeanArray<char, kMostBytes + sizeof(Step::text)> buffer_;
   /// The start of the text in buffer_, and then the end of each leaf.
-  std::array<char*, ShapeTree::kMostParts + 1> ends_{buffer_.data() + 1};
+  LeanArray<char*, ShapeTree::kMostParts + 1> ends_{buffer_.data() + 1};
   std::string_view text_;
   std::size_t last_size_ = 0;  ///< The length of its last token.
 

@@ -13,9 +13,9 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/structure/stack.hpp>
 #include <reflir/impl/text/forms.hpp>
 #include <string_view>
@@ -56,7 +56,7 @@ class ShapeTree {
     const Form* form = nullptr;          ///< For kGroups: the form of the node.
     const Element* element = nullptr;
     const FieldType* type = nullptr;  ///< The type as the field stores it.
-    std::array<char, 32> text{};
+    LeanArray<char, 32> text{};
   };
 
   ShapeTree() {
@@ -106,7 +106,7 @@ class ShapeTree {
   struct Path {
     std::uint32_t parent = 0;
     std::uint32_t depth = 0;
-    std::array<Cursor, kLevels> cursors{};
+    LeanArray<Cursor, kLevels> cursors{};
   };
 
   REFLIR_INLINE static Step* Beyond(Step* step, std::int32_t distance) {
@@ -125,7 +125,7 @@ class ShapeTree {
     if (answer >= (step.kind == Step::kList ? kMostParts : kMostAnswers) || is_full()) return &steps_[kNoShape];
     if (answer >= step.edge_count) {
       const auto first = static_cast<std::uint32_t>(edges_.size());
-      const auto count = std::max(static_cast<std::uint32_t>(answer + 1), 2 * step.edge_count);
+      const auto count = Max(static_cast<std::uint32_t>(answer + 1), 2 * step.edge_count);
       edges_.resize(first + count);
       std::copy_n(edges_.begin() + step.first_edge, step.edge_count, edges_.begin() + first);
       steps_[from].first_edge = first;

@@ -16,6 +16,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/text/recovery.hpp>
 #include <string_view>
 
@@ -99,7 +100,7 @@ class SyntaxTree final : Listener {
   /// For the cursor: the states that say what the parser could take there.
   LeanVector<Question> questions;
   /// For the cursor: the variables in scope, each as the index of its type and its name.
-  LeanVector<std::pair<std::uint32_t, std::string_view>> visible;
+  LeanVector<Pair<std::uint32_t, std::string_view>> visible;
   const Vocabulary* words = nullptr;  ///< The vocabulary at the cursor.
 
  private:

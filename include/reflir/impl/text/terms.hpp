@@ -11,7 +11,6 @@
 //       kMade  detail = Int's index         This is not open, so its node has been made already.
 #pragma once
 
-#include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>

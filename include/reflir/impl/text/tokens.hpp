@@ -1,8 +1,6 @@
 // Tokens and their positions, and the spelling of words and type keys. lexer.hpp describes the lexer.
 #pragma once
 
-#include <algorithm>
-#include <array>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
@@ -56,12 +54,12 @@ enum TokenId : std::uint32_t {
 };
 
 /// The spellings of the tokens from kOpenParen to kNan.
-inline constexpr std::array<std::string_view, kFirstOwnLiteral - kOpenParen> kCommonLiterals{
+inline constexpr LeanArray<std::string_view, kFirstOwnLiteral - kOpenParen> kCommonLiterals{
     "(", ")", "[", "]", "{", "}", ",", ";", "-", "true", "false", "null", "inf", "nan"};
 
 /// After `#`, these words are directives. A type with such a key is written with the key in quotes.
-inline constexpr std::array<std::string_view, 7> kDirectives{"as",     "case",     "some",   "null",
-                                                             "reflir", "DataType", "NDArray"};
+inline constexpr LeanArray<std::string_view, 7> kDirectives{"as",     "case",     "some",   "null",
+                                                            "reflir", "DataType", "NDArray"};
 
 /// The spelling of one token, with its id.
 struct Literal {

@@ -1,7 +1,6 @@
 // The ids of all literals, and the keywords and punctuation of one language. lexer.hpp describes the lexer.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <reflir/impl/node/algorithms.hpp>
@@ -178,11 +177,11 @@ class Vocabulary {
     for (const Literal& literal : buckets_[static_cast<unsigned char>(text[0])]) {
       if (literal.text.size() == 1 || (text[0] != '#' && text.starts_with(literal.text))) return literal;
     }
-    return {text.substr(0, std::max<std::size_t>(Utf8Length(text), 1)), kOther};
+    return {text.substr(0, Max<std::size_t>(Utf8Length(text), 1)), kOther};
   }
 
   /// Whether an operator that ends in `left` and one that begins with `right` could merge into one token, or into `//`.
-  [[nodiscard]] bool Joins(char left, char right) const { return Contains(pairs_, std::array{left, right}); }
+  [[nodiscard]] bool Joins(char left, char right) const { return Contains(pairs_, LeanArray<char, 2>{left, right}); }
 
   // The remaining functions are only for a vocabulary that has a Lexicon.
 
@@ -222,7 +221,7 @@ class Vocabulary {
 
   /// Up to 8 bytes, the digest and the length determine the text.
   REFLIR_INLINE static std::uint64_t DigestOf(std::string_view text) {
-    return ShortWord(text.data(), std::min<std::size_t>(text.size(), 8));
+    return ShortWord(text.data(), Min<std::size_t>(text.size(), 8));
   }
 
   /// Whether the lexer would read the start of `text` as a string, a comment or white space.
@@ -240,10 +239,10 @@ class Vocabulary {
 
   const Lexicon* lexicon_;
   Box<Scanner> scanner_;
-  std::array<LeanVector<Entry>, 256> buckets_;  ///< The literals by their first byte, the longest first.
-  std::array<TokenId, 256> singles_{};
-  std::array<bool, 256> is_ordinary_{};
-  LeanVector<std::array<char, 2>> pairs_{{'/', '/'}};  ///< The adjacent characters within operators, for Joins.
+  LeanArray<LeanVector<Entry>, 256> buckets_;  ///< The literals by their first byte, the longest first.
+  LeanArray<TokenId, 256> singles_{};
+  LeanArray<bool, 256> is_ordinary_{};
+  LeanVector<LeanArray<char, 2>> pairs_{{'/', '/'}};  ///< The adjacent characters within operators, for Joins.
   bool has_numerals_ = false;
 };
 

@@ -15,7 +15,7 @@ namespace reflir {
 ///     throw ValueError("expected ", 2, " operands but found ", count);
 class REFLIR_SHARED_TYPE Error : public std::runtime_error {
  public:
-  template <std::convertible_to<detail::TextPiece> First, class... Rest>
+  template <detail::IsTextPiece First, class... Rest>
   REFLIR_THIN explicit Error(const First& first, const Rest&... rest)
       : Error(Joined{}, {detail::TextPiece(first), detail::TextPiece(rest)...}) {}
 
@@ -34,14 +34,14 @@ class REFLIR_SHARED_TYPE Error : public std::runtime_error {
 /// A value or node of the wrong type, or tensor types that contradict each other.
 class REFLIR_SHARED_TYPE TypeError : public Error {
  public:
-  template <std::convertible_to<detail::TextPiece> First, class... Rest>
+  template <detail::IsTextPiece First, class... Rest>
   REFLIR_THIN explicit TypeError(const First& first, const Rest&... rest) : Error(first, rest...) {}
 };
 
 /// The right type with a wrong value, and any malformed file.
 class REFLIR_SHARED_TYPE ValueError : public Error {
  public:
-  template <std::convertible_to<detail::TextPiece> First, class... Rest>
+  template <detail::IsTextPiece First, class... Rest>
   REFLIR_THIN explicit ValueError(const First& first, const Rest&... rest) : Error(first, rest...) {}
 };
 

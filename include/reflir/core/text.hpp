@@ -17,7 +17,8 @@ namespace detail {
 /// One argument of StrCat, with its type erased. This keeps the formatting code out of every call site.
 class TextPiece {
  public:
-  template <std::convertible_to<std::string_view> T>
+  template <class T>
+    requires(!std::is_array_v<T> && std::is_convertible_v<const T&, std::string_view>)
   TextPiece(const T& text) : TextPiece(std::string_view(text)) {}
   TextPiece(std::string_view text) : text_(text.data()), number_(text.size()) {}
   TextPiece(const char* text) : text_(text), kind_(kUpToNul) {}
@@ -40,6 +41,10 @@ class TextPiece {
   std::uint64_t number_ = 0;  ///< The number or character. For kText, the length of the text.
   Kind kind_ = kText;
 };
+
+/// Not std::convertible_to, which instantiates a class for each length of string literal.
+template <class T>
+concept IsTextPiece = requires(const T& piece, void (*take)(TextPiece)) { take(piece); };
 
 REFLIR_API REFLIR_NOINLINE void AppendPieces(std::string& out, std::initializer_list<TextPiece> pieces);
 

@@ -49,6 +49,23 @@ struct BlockFields {
     if (const Object* last = terminator != nullptr ? terminator->Read(node).object() : nullptr) on_instruction(last);
   }
 
+  /// Asks the processor for the blocks that are read after the first of these. A block, its lists and their items can
+  /// only be fetched in that order, so each is asked for a few blocks later than the one before.
+  void Prefetch(LeanSpan<const Object* const> blocks) const {
+    constexpr std::size_t kStep = 2, kMostItems = 32;
+    if (blocks.size() <= 3 * kStep || label == nullptr) return;
+    REFLIR_PREFETCH(blocks[3 * kStep]);
+    REFLIR_PREFETCH(body->In(blocks[3 * kStep]));
+    for (const FieldInfo* list : {parameters, body}) {
+      if (list == nullptr || !IsVectorOfRefs(*list)) continue;
+      if (&blocks[2 * kStep]->GetTypeInfo() != type || &blocks[kStep]->GetTypeInfo() != type) return;
+      const LeanSpan<const ObjectRef> later = RefsIn(*list, blocks[2 * kStep]), sooner = RefsIn(*list, blocks[kStep]);
+      REFLIR_PREFETCH(later.begin());
+      REFLIR_PREFETCH(later.end());
+      for (std::size_t i = 0; i < Min(sooner.size(), kMostItems); ++i) REFLIR_PREFETCH(sooner[i].get());
+    }
+  }
+
   /// Builds a block from a label, parameters and instructions, with the other fields of `like`. It does not start from
   /// a copy of `like`, since that would copy the whole old body.
   [[nodiscard]] ObjectRef Make(const Object* like, const Object* name, LeanSpan<const Object* const> variables,

@@ -423,15 +423,19 @@ class Body : public Tables {
       const Parts::Nested nested = pending_.Pop().second;
       const FieldType& list = nested.field->declared_type();
       const TypeInfo* declared = list.parts.empty() ? nullptr : list.parts[0]->node_type;
-      bool has_labels = declared != nullptr && BlockFields(*declared).label != nullptr;
-      Id only = kNone;
-      const auto open = [&] { Link(blocks, regions[region], &Block::region, only = NewBlock(), region, kNone); };
-      ForEachItem(*nested.table, *nested.field, nested.origin, [&](const Object* item) {
-        if (only == kNone && !has_labels) has_labels = FieldsOfBlock(item).label != nullptr;
-        if (only == kNone && !has_labels) open();
-        has_labels ? void(ReadBlock(item, region, kNone)) : Append(item, only);
-      });
-      if (only == kNone && !has_labels) open();
+      const bool has_labels = declared != nullptr && BlockFields(*declared).label != nullptr;
+      items_.clear();
+      ForEachItem(*nested.table, *nested.field, nested.origin, [&](const Object* item) { items_.push_back(item); });
+      if (has_labels || (!items_.empty() && FieldsOfBlock(items_[0]).label != nullptr)) {
+        for (std::size_t i = 0; i < items_.size(); ++i) {
+          block_fields_.Prefetch(LeanSpan(items_.begin() + i, items_.end()));
+          ReadBlock(items_[i], region, kNone);
+        }
+      } else {
+        const Id only = NewBlock();
+        Link(blocks, regions[region], &Block::region, only, region, kNone);
+        for (const Object* item : items_) Append(item, only);
+      }
     }
   }
 
@@ -495,6 +499,7 @@ class Body : public Tables {
   mutable PointerMap<Id> ids_;  ///< The id of each variable's value, plus one, so that 0 means none.
   Stack<ObjectRef> kept_;       ///< Keeps the nodes alive, since the tables hold plain pointers.
   Parts parts_;
+  LeanVector<const Object*> items_;  ///< The items of the region that is being read.
   LeanVector<std::pair<Id, Parts::Nested>> pending_;  ///< The regions that are yet to be read.
   BlockFields block_fields_{TypeInfoOf<Object>()};    ///< The cache of FieldsOfBlock.
 };

@@ -32,6 +32,16 @@ enum class Role : std::uint8_t { kOperand, kResult, kParameter, kSuccessor };
 
 inline bool IsVariable(const Object* node) { return node->GetTypeInfo().kind == NodeKind::kVariable; }
 
+inline bool IsVectorOfRefs(const FieldInfo& field) {
+  return field.type->kind == FieldKind::kSequence && field.type->parts[0]->kind == FieldKind::kRef;
+}
+
+/// The items of such a field.
+inline LeanSpan<const ObjectRef> RefsIn(const FieldInfo& field, const void* origin) {
+  const FieldType::Contents items = field.type->open(field.In(origin));
+  return {static_cast<const ObjectRef*>(items.data), items.count};
+}
+
 /// Calls `visit(node)` for each item of a field that is a list of nodes. `origin` is the node or struct with the field.
 template <class Visit>
 REFLIR_INLINE inline void ForEachItem(const FieldTable& table, const FieldInfo& field, const void* origin,
@@ -41,9 +51,8 @@ REFLIR_INLINE inline void ForEachItem(const FieldTable& table, const FieldInfo& 
       throw ValueError(table.owner(), '.', field.name, " has an item that is no node");
     visit(item);
   };
-  if (field.type->kind == FieldKind::kSequence && field.type->parts[0]->kind == FieldKind::kRef) {
-    const FieldType::Contents items = field.type->open(field.In(origin));
-    for (const ObjectRef& item : LeanSpan(static_cast<const ObjectRef*>(items.data), items.count)) take(item.get());
+  if (IsVectorOfRefs(field)) {
+    for (const ObjectRef& item : RefsIn(field, origin)) take(item.get());
     return;
   }
   const Any list = field.Read(origin);
@@ -61,7 +70,7 @@ inline void SetItems(const FieldTable& table, const FieldInfo& field, void* orig
     }
     Ref<ArrayNode> array;
     bool is_brief;
-  } loan{Make<ArrayNode>(), field.type->kind == FieldKind::kSequence && field.type->parts[0]->kind == FieldKind::kRef};
+  } loan{Make<ArrayNode>(), IsVectorOfRefs(field)};
   std::vector<Any>& all = loan.array.CopyOnWrite()->items;
   all.reserve(items.size());
   for (const Object* item : items) all.emplace_back(loan.is_brief ? ObjectRef(Adopt{}, item) : Share(item));

@@ -133,7 +133,8 @@ const Binder kConvertBinder([](nb::module_& m) {
     if (position >= size) detail::ThrowIndex(index, size, "an Array");
     return array->items[position];
   });
-  m.def("array_items", [](const Ref<ArrayNode>& array) { return array->items; });
+  m.def("array_items",
+        [](const Ref<ArrayNode>& array) { return std::vector<Any>(array->items.begin(), array->items.end()); });
   m.def("map_size", [](const Ref<MapNode>& map) { return map->entries().size(); });
   m.def("map_keys", [](const Ref<MapNode>& map) {
     nb::list keys;

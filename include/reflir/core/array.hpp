@@ -7,19 +7,38 @@
 #include <reflir/core/any.hpp>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/index_iterator.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <span>
 #include <utility>
 #include <vector>
 
 namespace reflir {
 
-/// The storage that an Array points at. It is the same for every item type.
+namespace detail {
+
+/// Where an Array has its items. Most arrays in an IR are the operands of an operator, and those lie in the node
+/// itself, so reading them waits for memory only once. Longer ones come from the pool of nodes while they fit.
+struct InArrayNode : OnHeap {
+  static constexpr std::size_t kOwn = 2;
+
+  static void* New(std::size_t bytes) { return Allocate(bytes, alignof(Any)); }
+  REFLIR_NOINLINE static void Free(void* block, std::size_t bytes) { Deallocate(block, bytes, alignof(Any)); }
+};
+
+using ArrayItems = LeanVector<Any, InArrayNode>;
+
+}  // namespace detail
+
+/// The storage that an Array points at. It is the same for every item type. Use it only through that handle.
 class ArrayNode : public Object {
  public:
-  std::vector<Any> items;
+  detail::ArrayItems items;
 
   ArrayNode() = default;
-  explicit ArrayNode(std::vector<Any> items) : items(std::move(items)) {}
+  explicit ArrayNode(detail::LeanSpan<const Any> items) : items(items.begin(), items.end()) {}
+  ArrayNode(const ArrayNode& other) : Object(other), items(other.items.begin(), other.items.end()) {}
+  ArrayNode& operator=(const ArrayNode&) = delete;
+  ~ArrayNode() = default;
   static constexpr detail::Builtin kReflirBuiltin = detail::Builtin::kArray;
   REFLIR_DECLARE_WITH(detail::NoFields, ArrayNode, "Array", Object);
 };
@@ -29,7 +48,8 @@ namespace detail {
 /// Returns a new array with `convert(item)` for each item. The message of an error gives the item's index.
 template <class Convert>
 Ref<ArrayNode> ConvertItems(const ArrayNode& array, Convert convert) {
-  std::vector<Any> items = array.items;
+  Ref<ArrayNode> converted = Make<ArrayNode>(array);
+  const ArrayItems& items = converted->items;
   for (std::size_t i = 0; i < items.size(); ++i) {
     try {
       items[i] = convert(items[i]);
@@ -38,7 +58,7 @@ Ref<ArrayNode> ConvertItems(const ArrayNode& array, Convert convert) {
       throw;
     }
   }
-  return Make<ArrayNode>(std::move(items));
+  return converted;
 }
 
 }  // namespace detail
@@ -114,16 +134,16 @@ class Array {
   void pop_back() { erase(size() - 1); }
   void insert(std::size_t index, T item) {
     if (index != size()) detail::CheckIndex(index, size(), "an Array");
-    std::vector<Any>& items = Items();
-    items.insert(items.begin() + static_cast<std::ptrdiff_t>(index), Any::From(std::move(item)));
+    detail::ArrayItems& items = Items();
+    items.insert(items.begin() + index, Any::From(std::move(item)));
   }
   void erase(std::size_t index) {
     detail::CheckIndex(index, size(), "an Array");
-    std::vector<Any>& items = Items();
-    items.erase(items.begin() + static_cast<std::ptrdiff_t>(index));
+    detail::ArrayItems& items = Items();
+    items.erase(items.begin() + index, items.begin() + index + 1);
   }
   void reserve(std::size_t count) {
-    if (count > size()) Items().reserve(count);
+    if (count > size()) Items().MakeRoom(count - size());
   }
   void clear() { node_ = nullptr; }
 
@@ -139,7 +159,7 @@ class Array {
   friend class Array;
 
   /// The items for writing. The storage is first allocated if it is missing, or copied if it is shared.
-  std::vector<Any>& Items() {
+  detail::ArrayItems& Items() {
     if (!node_.defined()) node_ = Make<ArrayNode>();
     return node_.CopyOnWrite()->items;
   }

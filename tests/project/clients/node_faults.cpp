@@ -108,8 +108,7 @@ Ref<Branch> Graph() {
 /// The text of a graph, with the count of each node, so that a count that was not given back shows too.
 std::string Describe(const Any& root) {
   std::string text = Repr(root);
-  PostOrderVisit(Make<ArrayNode>(std::vector{root}),
-                 [&](const ObjectRef& node) { text += StrCat(' ', node.use_count()); });
+  PostOrderVisit(Array<Any>{root}, [&](const ObjectRef& node) { text += StrCat(' ', node.use_count()); });
   return text;
 }
 

@@ -221,7 +221,7 @@ class Matcher {
       Set(step.to, node.function(value, {none_, nullptr}));
       return true;
     }
-    const std::vector<Any>& items = ItemsOf(value.object());
+    const ArrayItems& items = ItemsOf(value.object());
     Set(step.to, step.operand < items.size() ? items[step.operand] : Any());
     return true;
   }

@@ -499,7 +499,7 @@ class Body : public Tables {
   mutable PointerMap<Id> ids_;  ///< The id of each variable's value, plus one, so that 0 means none.
   Stack<ObjectRef> kept_;       ///< Keeps the nodes alive, since the tables hold plain pointers.
   Parts parts_;
-  LeanVector<const Object*> items_;  ///< The items of the region that is being read.
+  LeanVector<const Object*> items_;                   ///< The items of the region that is being read.
   LeanVector<std::pair<Id, Parts::Nested>> pending_;  ///< The regions that are yet to be read.
   BlockFields block_fields_{TypeInfoOf<Object>()};    ///< The cache of FieldsOfBlock.
 };

@@ -71,9 +71,9 @@ inline void SetItems(const FieldTable& table, const FieldInfo& field, void* orig
     Ref<ArrayNode> array;
     bool is_brief;
   } loan{Make<ArrayNode>(), IsVectorOfRefs(field)};
-  std::vector<Any>& all = loan.array.CopyOnWrite()->items;
-  all.reserve(items.size());
-  for (const Object* item : items) all.emplace_back(loan.is_brief ? ObjectRef(Adopt{}, item) : Share(item));
+  ArrayItems& all = loan.array.CopyOnWrite()->items;
+  all.MakeRoom(items.size());
+  for (const Object* item : items) all.push_back(loan.is_brief ? ObjectRef(Adopt{}, item) : Share(item));
   ConvertAndAssign(table, field, origin, loan.array);
 }
 

@@ -188,7 +188,7 @@ class BinaryLoader {
       case ValueTag::kFloat64: return {Adopt{}, Any::Kind::kFloat, Raw<std::uint64_t>()};
       case ValueTag::kFloat32: return Raw<float>();
       case ValueTag::kText: return Bytes();
-      case ValueTag::kNewName: return names_.emplace_back(Bytes());
+      case ValueTag::kNewName: return names_.push_back(Bytes());
       case ValueTag::kName: return EarlierName(Number());
       default: return ReadCompound(tag, depth + 1);
     }
@@ -209,10 +209,11 @@ class BinaryLoader {
     }
     if (tag == ValueTag::kList) {
       const std::size_t count = Count();
-      std::vector<Any> items;
-      items.reserve(Min<std::size_t>(count, 1024));  // Capped, since each nested list could claim a huge count.
+      Ref<ArrayNode> list = Make<ArrayNode>();
+      ArrayItems& items = list.CopyOnWrite()->items;
+      items.MakeRoom(Min<std::size_t>(count, 1024));  // Capped, since each nested list could claim a huge count.
       while (items.size() < count) items.push_back(ReadValue(depth));
-      return Make<ArrayNode>(std::move(items));
+      return list;
     }
     if (tag != ValueTag::kMap) throw ValueError("unknown value tag ", static_cast<int>(tag));
     Map<Any, Any> map;
@@ -272,7 +273,7 @@ class BinaryLoader {
   /// For each item of `types_`, its TypeInfo if it is current, and otherwise null. The whole vector is empty while the
   /// loader only scans for versions, which turns off the fast path.
   LeanVector<const TypeInfo*> current_;
-  std::vector<Any> names_;  ///< The names of enumerators, in the order in which the file introduced them.
+  LeanVector<Any> names_;  ///< The names of enumerators, in the order in which the file introduced them.
   Lazily<std::vector<NamedValue>, Late> fields_;
   const std::string_view* field_ = nullptr;  ///< The one being read, for messages.
 };

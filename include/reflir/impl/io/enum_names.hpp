@@ -97,9 +97,9 @@ class EnumNames {
   }
 
   ObjectRef OfItems(const FieldType& type, const Object* array) {
-    std::vector<Any> items;
+    ArrayItems items;
     for (const Any& item : ItemsOf(array)) items.push_back(Of(*type.parts[0], item));
-    return items == ItemsOf(array) ? Share(array) : ObjectRef(Make<ArrayNode>(std::move(items)));
+    return items == ItemsOf(array) ? Share(array) : ObjectRef(Make<ArrayNode>(items));
   }
 
   ObjectRef OfEntries(const FieldType& type, const Object* map) {

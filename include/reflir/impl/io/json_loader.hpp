@@ -252,9 +252,9 @@ class JsonLoader {
       case Kind::kNumber: return json_.ReadNumber();
       case Kind::kString: return json_.ReadString();
       case Kind::kArray: {
-        std::vector<Any> items;
+        Array<Any> items;
         json_.ReadArray([&] { items.push_back(ReadValue()); });
-        return Make<ArrayNode>(std::move(items));
+        return items;
       }
       case Kind::kObject: break;
     }

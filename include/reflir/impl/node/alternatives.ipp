@@ -16,7 +16,7 @@ REFLIR_ENGINE Any WithAlternatives(const FieldType& type, const Any& value, cons
   if (type.kind == FieldKind::kOptional) {
     return value.defined() ? WithAlternatives(*type.parts[0], value, record) : value;
   }
-  const std::vector<Any>& records = record.as<ArrayNode>()->items;
+  const ArrayItems& records = record.as<ArrayNode>()->items;
   if (const Any index = RecordedIndex(record); index.defined()) {
     if (type.kind != FieldKind::kVariant) return WithAlternatives(type, value, records[2]);
     // The search starts at the recorded index, which therefore wins if two alternatives have the same type.

@@ -63,7 +63,7 @@ class CaseNode : public Object {
   REFLIR_DECLARE_WITH(NoFields, CaseNode, "variant or optional value", Object);
 };
 
-inline const std::vector<Any>& ItemsOf(const Any& value) {
+inline const ArrayItems& ItemsOf(const Any& value) {
   if (value.as<ArrayNode>() == nullptr) ThrowWrongValue("Array", value);
   return static_cast<const ArrayNode*>(value.object())->items;
 }
@@ -118,7 +118,7 @@ struct AnyTraits<T> {
     return value.is<Array<Item>>() && (!kIsStdArray<T> || ItemsOf(value).size() == T().size());
   }
   static T Unwrap(const Any& value) {
-    const std::vector<Any>& items = ItemsOf(value);
+    const ArrayItems& items = ItemsOf(value);
     T result{};
     if constexpr (!kIsStdArray<T>) {
       result.reserve(items.size());

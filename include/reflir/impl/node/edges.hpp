@@ -14,7 +14,7 @@ namespace reflir::detail {
 
 inline Builtin BuiltinOf(const Object* node) { return node->GetTypeInfo().builtin; }
 
-inline const std::vector<Any>& ItemsOf(const Object* node) { return static_cast<const ArrayNode*>(node)->items; }
+inline const ArrayItems& ItemsOf(const Object* node) { return static_cast<const ArrayNode*>(node)->items; }
 inline std::span<const MapNode::Entry> EntriesOf(const Object* node) {
   return static_cast<const MapNode*>(node)->entries();
 }

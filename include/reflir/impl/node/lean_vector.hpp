@@ -84,7 +84,7 @@ struct InlineItems<T, 0> {
 /// one more function to compile.
 // NOLINTBEGIN(bugprone-sizeof-expression): an item may be a pointer.
 template <class T, class Room = OnHeap>
-class LeanVector : InlineItems<T, Room::kOwn>, ItemPointers<T> {
+class LeanVector : ItemPointers<T>, InlineItems<T, Room::kOwn> {
  public:
   REFLIR_THIN LeanVector() : ItemPointers<T>{Own(), Own(), Own() + Room::kOwn} {}
   explicit LeanVector(std::size_t count) : LeanVector() { resize(count); }

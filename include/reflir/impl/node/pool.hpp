@@ -4,8 +4,11 @@
 // one size class. Slabs are aligned to their size, so a block's address leads to its slab's header, and any thread or
 // module can free any block. A slab is in one of three states:
 // - Partial: it has a free block, and is on its class's list in `partial_slabs_`.
-// - Full: all its blocks are handed out, and it is on no list.
+// - Full: it is on no list. It stays so from when its last block is handed out until a quarter of them are back.
 // - Empty: all its blocks are back. It waits in `spare_` to serve any class or, beyond 8 MiB of spares, is freed.
+//
+// A slab records its free blocks in a bitmap, and hands them out in the order of their addresses. So nodes that are
+// made in turn lie together, in whatever order earlier ones were freed. Filling every hole at once would scatter them.
 //
 // Blocks move in batches, so the pool's lock is seldom taken. For a thread that makes and frees nodes of 32 bytes:
 //
@@ -22,6 +25,7 @@
 // under the registry's lock, while a thread that is loading a plugin holds the loader's lock and waits for ours.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -49,6 +53,7 @@ class Pool {
  public:
   static constexpr std::string_view kStateName = "reflir.pool";
   static constexpr std::size_t kStep = 8;
+  static constexpr std::size_t kSmallest = 16;  ///< The block of a node that has only its header.
   static constexpr std::size_t kLargest = 256;
   static constexpr std::size_t kClasses = kLargest / kStep + 1;
 
@@ -77,13 +82,18 @@ class Pool {
     Slab& slab = *partial_slabs_[size_class];
     FreeBlock head{nullptr};
     FreeBlock* last = &head;
-    for (; count < wanted && slab.free != nullptr; ++count) last = last->next = Exchange(slab.free, slab.free->next);
-    for (; count < wanted && slab.bump_offset + size <= kSlabUse; ++count, slab.bump_offset += size) {
-      last = last->next = ::new (reinterpret_cast<char*>(&slab) + slab.bump_offset) FreeBlock;
+    for (std::size_t word = slab.first_word; count < wanted && count < slab.free_count; ++count) {
+      while (slab.free[word] == 0) slab.first_word = static_cast<std::uint32_t>(++word);
+      const std::size_t index = 64 * word + std::countr_zero(slab.free[word]);
+      slab.free[word] &= slab.free[word] - 1;
+      last = last->next = ::new (reinterpret_cast<char*>(&slab + 1) + index * size) FreeBlock;
     }
     last->next = nullptr;
-    slab.in_use += count;
-    if (slab.is_exhausted()) Unlink(partial_slabs_[size_class], slab);
+    slab.free_count -= static_cast<std::uint32_t>(count);
+    if (slab.free_count == 0) {
+      Unlink(partial_slabs_[size_class], slab);
+      slab.is_listed = false;
+    }
     return head.next;
   }
 
@@ -138,16 +148,17 @@ class Pool {
   /// The header at the start of a slab.
   struct alignas(64) Slab {
     Pool* pool;
-    std::size_t size_class;
-    std::size_t bump_offset = 64;  ///< Where the part starts that has never been handed out.
-    std::size_t in_use = 0;        ///< Blocks that are handed out, including those in threads' caches.
-    FreeBlock* free = nullptr;     ///< Blocks that have come back.
+    std::uint32_t size_class;
+    std::uint32_t capacity = static_cast<std::uint32_t>((kSlabUse - sizeof(Slab)) / (size_class * kStep));
+    /// 2^32 over the size of a block, rounded up. A product with it is quicker than a division.
+    std::uint32_t reciprocal = static_cast<std::uint32_t>(UINT32_MAX / (size_class * kStep) + 1);
+    std::uint32_t free_count = capacity;  ///< Blocks in threads' caches do not count as free.
+    std::uint32_t first_word = 0;         ///< No earlier word of `free` has a bit.
+    bool is_listed = true;
     Slab* previous = nullptr;
     Slab* next = nullptr;
-
-    [[nodiscard]] bool is_exhausted() const { return free == nullptr && bump_offset + size_class * kStep > kSlabUse; }
+    std::uint64_t free[kSlabSize / kSmallest / 64] = {};  ///< A bit for each free block.
   };
-  static_assert(sizeof(Slab) == 64);
 
   static Slab& SlabOf(FreeBlock* block) {
     return *reinterpret_cast<Slab*>(reinterpret_cast<char*>(block) -
@@ -175,14 +186,21 @@ class Pool {
       if (memory == nullptr) throw std::bad_alloc();
       ++slab_count_;
     }
-    return *::new (memory) Slab{this, size_class};
+    Slab& slab = *::new (memory) Slab{this, static_cast<std::uint32_t>(size_class)};
+    std::memset(slab.free, 0xFF, slab.capacity / 64 * sizeof *slab.free);
+    if (slab.capacity % 64 != 0) slab.free[slab.capacity / 64] = (std::uint64_t{1} << slab.capacity % 64) - 1;
+    return slab;
   }
 
   void Put(FreeBlock* block) {
     Slab& slab = SlabOf(block);
-    if (slab.is_exhausted()) Link(partial_slabs_[slab.size_class], slab);
-    block->next = Exchange(slab.free, block);
-    if (--slab.in_use != 0) return;
+    const std::uint64_t offset = reinterpret_cast<char*>(block) - reinterpret_cast<char*>(&slab + 1);
+    const auto index = static_cast<std::uint32_t>(offset * slab.reciprocal >> 32);
+    slab.free[index / 64] |= std::uint64_t{1} << index % 64;
+    slab.first_word = Min(slab.first_word, index / 64);
+    if (++slab.free_count * 4 < slab.capacity) return;
+    if (!Exchange(slab.is_listed, true)) Link(partial_slabs_[slab.size_class], slab);
+    if (slab.free_count != slab.capacity) return;
     Unlink(partial_slabs_[slab.size_class], slab);
     if (spare_count_ < kMostSpareSlabs) {
       Link(spare_, slab);
@@ -195,7 +213,7 @@ class Pool {
 
   std::mutex& mutex_ = Registry::Get().inner_mutex();
   bool enabled_ = false;
-  Slab* partial_slabs_[kClasses] = {};  ///< For each size class, the slabs that have a free block.
+  Slab* partial_slabs_[kClasses] = {};  ///< A list for each size class.
   Slab* spare_ = nullptr;               ///< Empty slabs.
   std::size_t spare_count_ = 0;
   std::size_t slab_count_ = 0;

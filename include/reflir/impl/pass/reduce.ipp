@@ -184,7 +184,7 @@ class Reducer {
     return detail::AnyOf(parts, attempt);
   }
 
-  bool AnyShorter(const TypeInfo* slot, const std::vector<Any>& items, const Attempt& attempt, int depth) {
+  bool AnyShorter(const TypeInfo* slot, const ArrayItems& items, const Attempt& attempt, int depth) {
     for (std::size_t length = std::bit_ceil(items.size()); length != 0 && !items.empty(); length /= 2) {
       for (std::size_t first = 0; first < items.size(); first += length) {
         Array<Any> rest;

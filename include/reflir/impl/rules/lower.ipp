@@ -364,10 +364,10 @@ class Lowering final : public Lowerer {
   }
 
   Ref<ArrayNode> Items(const FieldType& type, const void* field, Ref<ArrayNode> list) {
-    std::vector<Any>& items = const_cast<ArrayNode&>(*list).items;
+    ArrayItems& items = const_cast<ArrayNode&>(*list).items;
     const FieldType::Contents held = type.open(field);
     const FieldType& item = *type.parts[0];
-    items.reserve(held.count);
+    items.MakeRoom(held.count);
     bool has_splice = false;
     for (std::size_t i = 0; i < held.count; ++i) {
       const void* const place = ItemAt(type, held, i);

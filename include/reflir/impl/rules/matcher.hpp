@@ -260,7 +260,7 @@ class PatternMatcher {
       case Instruction::kField: return Hold(node.field->Read(from.object()), to);
       case Instruction::kCompute: return Hold(node.function(from.Shared(), {matched_, uses}), to);
       case Instruction::kItem: {
-        const std::vector<Any>& items = ItemsOf(from.object());
+        const ArrayItems& items = ItemsOf(from.object());
         to = step.operand < items.size() ? Register{items[step.operand].bits(), items[step.operand].kind()}
                                          : Register::Of(nullptr);
         return true;

@@ -424,11 +424,11 @@ class Comparer {
 
   bool Containers(const Object* left, const Object* right, PathAndRole where) {
     if (BuiltinOf(left) == Builtin::kMap) return Maps(left, right, where);
-    const std::vector<Any>& a = ItemsOf(left);
-    const std::vector<Any>& b = ItemsOf(right);
+    const ArrayItems& a = ItemsOf(left);
+    const ArrayItems& b = ItemsOf(right);
     if (!kTrace && a.size() != b.size()) return false;
     const auto compare = [&](std::size_t i, PathAndRole item) {
-      const auto at = [&](const std::vector<Any>& list) { return i < list.size() ? list[i] : Any(); };
+      const auto at = [&](const ArrayItems& list) { return i < list.size() ? list[i] : Any(); };
       if (kTrace && i == Min(a.size(), b.size())) return Differ(item, [&] { return std::pair(at(a), at(b)); });
       return Values(a[i], b[i], item);
     };

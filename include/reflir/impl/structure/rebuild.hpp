@@ -90,7 +90,7 @@ class Rebuilder {
   }
 
   /// Replaces each Splice in the list by its items, at any depth of nesting.
-  REFLIR_COLD REFLIR_NOINLINE static void Flatten(std::vector<Any>& items) {
+  REFLIR_COLD REFLIR_NOINLINE static void Flatten(ArrayItems& items) {
     LeanVector<Any> pending;
     for (; !items.empty(); items.pop_back()) pending.push_back(std::move(items.back()));
     while (!pending.empty()) {
@@ -156,7 +156,7 @@ class Rebuilder {
 
   ObjectRef CopyArray(const Object* node) {
     ObjectRef copy(Adopt{}, Lifetime::NewCopy(*node));
-    std::vector<Any>& items = const_cast<ArrayNode*>(static_cast<const ArrayNode*>(copy.get()))->items;
+    ArrayItems& items = const_cast<ArrayNode*>(static_cast<const ArrayNode*>(copy.get()))->items;
     bool has_splice = false;
     for (Any& item : items) {
       has_splice = has_splice || (ChildOf(item) != nullptr && IsSplice(*next_));

@@ -292,7 +292,7 @@ class Builder {
                              LeanSpan<const Capture> own) {
     const FieldInfo& field = *type.fields[element.field];
     if (!items_.unique()) items_ = Make<ArrayNode>();
-    std::vector<Any>& items = const_cast<ArrayNode&>(*items_).items;
+    ArrayItems& items = const_cast<ArrayNode&>(*items_).items;
     items.resize(own.size());
     for (std::size_t i = 0; i < own.size(); ++i) items[i] = Take(element, own[i]);
     if (element.kind == Element::kValue) return loader_.Fill(*type.table, field, OriginOf(draft), std::move(items_));
@@ -455,11 +455,13 @@ class Builder {
   /// Makes a container, a case or an upgraded node from the children that wait in values_.
   REFLIR_NOINLINE ObjectRef Collect(const Frame& frame) {
     const Term& term = frame.term;
-    std::vector<Any> items(std::make_move_iterator(values_.begin() + frame.first_value),
-                           std::make_move_iterator(values_.end()));
+    Ref<ArrayNode> list = Make<ArrayNode>();
+    ArrayItems& items = list.CopyOnWrite()->items;
+    items.MakeRoom(values_.size() - frame.first_value);
+    for (Any& value : LeanSpan(values_.begin() + frame.first_value, values_.end())) items.push_back(std::move(value));
     values_.PopTo(frame.first_value);
     at_ = term.at;
-    if (term.kind == Term::kList) return Make<ArrayNode>(std::move(items));
+    if (term.kind == Term::kList) return list;
     if (term.kind == Term::kCase) return Make<CaseNode>(static_cast<std::int32_t>(term.detail), items[0]);
     if (term.kind == Term::kNode) return Upgraded(term, items);
     Map<Any, Any> map;
@@ -470,7 +472,7 @@ class Builder {
     return map;
   }
 
-  ObjectRef Upgraded(const Term& node, const std::vector<Any>& values) {
+  ObjectRef Upgraded(const Term& node, const ArrayItems& values) {
     const TypeText& type = job_->grammar[node.detail];
     std::vector<NamedValue> fields;
     for (std::size_t i = 0; i < values.size(); ++i) {

@@ -91,7 +91,7 @@ struct Entry {
 struct Terms {
   Stack<Term> all;
   Stack<Entry> entries;
-  std::vector<Any> objects;
+  LeanVector<Any> objects;
   Stack<char> pool;  ///< The bytes of all strings.
 
   LeanSpan<Term> ChildrenOf(const Term& term) { return {all.begin() + term.first, term.count}; }

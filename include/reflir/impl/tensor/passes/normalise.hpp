@@ -4,7 +4,9 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
+#include <reflir/impl/structure/id_table.hpp>
 #include <reflir/impl/tensor/ir/type_of.hpp>
 #include <reflir/ir/infer_type.hpp>
 #include <reflir/ir/results.hpp>
@@ -13,7 +15,6 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
-#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -134,8 +135,17 @@ inline void TrimUnused(const FunctionScopes& scopes, FieldEdits& edits) {
 /// Makes names unique by adding suffixes. Among values that share a name, a variable keeps it, or else the value
 /// nearest to the results.
 inline void SeparateNames(const FunctionScopes& scopes, FieldEdits& edits) {
-  std::unordered_set<String> taken;
-  taken.reserve(scopes.all()[0].values.size());
+  LeanVector<String> taken;
+  IdTable<> ids;
+  ids.Reset(std::bit_ceil(2 * scopes.all()[0].values.size() + 16));
+  const auto take = [&](const String& name) {
+    const std::uint64_t hash = std::hash<String>()(name);
+    if (ids.Find(hash, [&](std::uint32_t id) { return taken[id] == name; }) != nullptr) return false;
+    ids.MakeRoom();
+    ids.Add(hash, static_cast<std::uint32_t>(taken.size()));
+    taken.push_back(name);
+    return true;
+  };
   std::vector<std::pair<const ExprNode*, std::size_t>> clashes;
   for (const bool variables : {true, false}) {
     for (const FunctionScopes::Scope& scope : scopes.all()) {
@@ -143,20 +153,20 @@ inline void SeparateNames(const FunctionScopes& scopes, FieldEdits& edits) {
         if (value->IsInstance<VarNode>() != variables) continue;
         const std::vector<String> names = NamesOf(value);
         for (std::size_t i = 0; i < names.size(); ++i) {
-          if (!names[i].empty() && !taken.insert(names[i]).second && !variables) clashes.emplace_back(value, i);
+          if (!names[i].empty() && !take(names[i]) && !variables) clashes.emplace_back(value, i);
         }
       }
     }
   }
   if (clashes.empty()) return;
-  for (const NamedResult& result : NamedResults(GetRef(scopes.all()[0].function))) taken.insert(result.name);
+  for (const NamedResult& result : NamedResults(GetRef(scopes.all()[0].function))) take(result.name);
   std::unordered_map<String, std::size_t> suffixes;
   std::unordered_map<const ExprNode*, std::vector<String>> renamed;
   for (const auto& [value, output] : clashes) {
     std::vector<String>& names = renamed[value];
     if (names.empty()) names = NamesOf(value);
     const String base = names[output];
-    while (!taken.insert(names[output]).second) names[output] = StrCat(base, '_', ++suffixes[base]);
+    while (!take(names[output])) names[output] = StrCat(base, '_', ++suffixes[base]);
   }
   for (const auto& [value, names] : renamed) {
     edits[value] = {{"name", names[0]}};

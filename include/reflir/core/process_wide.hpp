@@ -4,6 +4,7 @@
 #include <atomic>
 #include <optional>
 #include <reflir/impl/node/callback.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/node/registry.hpp>
 #include <reflir/impl/node/spelling.hpp>
@@ -89,7 +90,7 @@ class NamedTable {
   /// Returns the value with this name. If there is none, it throws a KeyError that suggests the nearest name.
   [[nodiscard]] Value Get(std::string_view name) const {
     if (std::optional<Value> value = Find(name)) return std::move(*value);
-    const std::vector<std::string> names = Names();
+    const auto names = Names();
     throw KeyError("unknown ", noun_, ' ', detail::Quoted(name), detail::Suggestion(name, names), "; ", hint_,
                    detail::Registry::Get().RefusalHint());
   }
@@ -97,7 +98,7 @@ class NamedTable {
   /// Returns all names, in alphabetical order.
   [[nodiscard]] std::vector<std::string> Names() const {
     const auto held = detail::Registry::Get().Open();
-    std::vector<std::string> names;
+    detail::LateVector<std::string, Value> names;
     names.reserve(entries_.size());
     entries_.ForEach([&](void* entry) { names.push_back(static_cast<Entry*>(entry)->name); });
     return names;

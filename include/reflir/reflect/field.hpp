@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <reflir/core/any.hpp>
+#include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/owned.hpp>
 #include <span>
@@ -118,7 +119,7 @@ struct FieldType {
     const void* data;
     std::size_t count;
   };
-  using Entries = std::vector<std::pair<const void*, const void*>>;
+  using Entries = detail::LeanVector<detail::Pair<const void*, const void*>>;
 
   FieldKind kind = FieldKind::kNull;
   bool may_hold_nodes = false;

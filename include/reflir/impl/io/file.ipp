@@ -35,7 +35,7 @@ FileBytes RestOf(std::FILE* file, const std::filesystem::path& path) {
   const std::string_view start(static_cast<char*>(memory.get()), std::fread(memory.get(), 1, room, file));
   if (std::ferror(file) != 0) ThrowFileError(errno, "read", path);
   if (start.size() < room) return {start, memory};
-  const auto content = Shared(new const std::string(ReadRest(file, path).insert(0, start)));
+  const auto content = Shared(new const Lazily<std::string, Late>(ReadRest(file, path).insert(0, start)));
   return {*content, content};
 }
 
@@ -79,13 +79,13 @@ Bytes TryToMap([[maybe_unused]] std::FILE* file, [[maybe_unused]] const std::fil
 }  // namespace detail
 
 REFLIR_ENGINE FileBytes ReadFile(const std::filesystem::path& path) {
-  const detail::File file = detail::OpenFile(path, "rb");
+  const auto file = detail::OpenFile<Late>(path, "rb");
   if (!file) detail::ThrowFileError(errno, "open", path);
   return detail::RestOf(file.get(), path);
 }
 
 REFLIR_ENGINE FileBytes MapFile(const std::filesystem::path& path) {
-  const detail::File file = detail::OpenFile(path, "rb");
+  const auto file = detail::OpenFile<Late>(path, "rb");
   if (!file) detail::ThrowFileError(errno, "open", path);
   FileBytes mapped = detail::TryToMap(file.get(), path);
   if (mapped.owner != nullptr) return mapped;

@@ -14,12 +14,12 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
-#include <list>
 #include <reflir/impl/io/file_owner.hpp>
 #include <reflir/impl/io/open_file.hpp>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/interrupt.hpp>
 #include <reflir/impl/node/late.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/windows.hpp>
 #include <span>
 #include <string>
@@ -159,7 +159,7 @@ class FileWriter {
 
   /// Returns a file's content, or "" if it cannot be opened.
   static std::string TextOf(const Path& path) {
-    const File file = OpenFile(path, "rb");
+    const auto file = OpenFile<Late>(path, "rb");
     return file ? ReadRest(file.get(), path) : "";
   }
 
@@ -183,12 +183,13 @@ class FileWriter {
   /// Writes a new file and syncs it to disk, or returns false if the name is taken. The new file gets the owner and the
   /// permissions of the one that is being replaced.
   bool Create(const Path& place, Chunks chunks) {
-    // The list node is allocated first, so that nothing can throw between creating the file and recording it.
-    Lazily<std::list<Path>, Late> entry{place};
-    File file = OpenFile(place, "wbx");
+    // The entry is allocated first, so that nothing can throw between creating the file and recording it.
+    Path entry = place;
+    uncommitted_.MakeRoom(1);
+    auto file = OpenFile<Late>(place, "wbx");
     if (!file && errno == EEXIST) return false;
     if (!file) Fail(errno);
-    uncommitted_.splice(uncommitted_.end(), entry);
+    uncommitted_.push_back(std::move(entry));
     std::error_code failure;
     if (std::filesystem::exists(status_)) {
       CopyOwner(target_, file.get());
@@ -212,7 +213,7 @@ class FileWriter {
     std::error_code failure;
     if (!fs::is_regular_file(fs::symlink_status(place, failure)) || fs::file_size(place, failure) != total)
       return false;
-    const File file = OpenFile(place, "rb");
+    const auto file = OpenFile<Late>(place, "rb");
     if (!file) return false;
     std::string found;
     for (std::string_view chunk : chunks) {
@@ -248,7 +249,7 @@ class FileWriter {
       const std::size_t flags = facts.find(kFlags);
       appends = flags != std::string::npos && (std::strtol(&facts[flags + kFlags.size()], nullptr, 8) & kAppend) != 0;
     }
-    const File file = OpenFile(path_, appends ? "ab" : "wb");
+    const auto file = OpenFile<Late>(path_, appends ? "ab" : "wb");
     if (!file) FailToWrite();
     Write(file.get(), chunks);
   }
@@ -257,7 +258,7 @@ class FileWriter {
   Path target_;  ///< `path_` after following symbolic links.
   std::filesystem::file_status status_;
   bool is_descriptor_ = false;
-  Lazily<std::list<Path>, Late> uncommitted_;  ///< The files that the destructor removes.
+  Lazily<LeanVector<Path>, Late> uncommitted_;  ///< The files that the destructor removes.
 };
 
 }  // namespace reflir::detail

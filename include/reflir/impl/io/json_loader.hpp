@@ -50,11 +50,14 @@ class JsonLoader {
     Lazily<LeanVector<std::string>, Late> texts;
   };
 
+  template <class T>
+  using Maybe = Lazily<std::optional<T>, Late>;
+
   REFLIR_NOINLINE ObjectRef ReadFile() {
     enum : std::uint8_t { kFormat, kVersion, kNodes, kRoot };
     static constexpr std::array<std::string_view, 4> kKeys{"format", "version", "nodes", "root"};
-    std::optional<std::size_t> postponed_nodes;
-    std::optional<std::string_view> bad_key;
+    Maybe<std::size_t> postponed_nodes;
+    Maybe<std::string_view> bad_key;
     Any root;
     unsigned seen = 0;
     if (json_.Peek() != Kind::kObject)
@@ -170,7 +173,7 @@ class JsonLoader {
                                                            "dtype", "shape", "data",   "ancestors"};
     std::string_view type;
     std::array<Any, kKeys.size()> values;
-    std::optional<std::string_view> base64;
+    Maybe<std::string_view> base64;
     Map<Any, Any> ancestors;
     unsigned seen = 0;
     json_.ReadObject([&](std::string_view key) {
@@ -237,7 +240,7 @@ class JsonLoader {
     return type;
   }
 
-  NDArray Tensor(DataType dtype, const std::vector<std::int64_t>& shape, std::optional<std::string_view> base64,
+  NDArray Tensor(DataType dtype, const std::vector<std::int64_t>& shape, Maybe<std::string_view> base64,
                  const Any& data) {
     if (dtype.is_string() && !base64)
       return NDArray::FromValues(shape, loader_.template Convert<std::vector<String>>(data));

@@ -4,10 +4,11 @@
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
-#include <forward_list>
 #include <reflir/core/any.hpp>
 #include <reflir/impl/io/text_source.hpp>
 #include <reflir/impl/node/algorithms.hpp>
+#include <reflir/impl/node/lean_vector.hpp>
+#include <reflir/impl/node/owned.hpp>
 #include <reflir/impl/node/utf8.hpp>
 #include <string>
 #include <string_view>
@@ -204,7 +205,8 @@ class JsonReader {
 
   /// Finishes a string that has an escape or a non-ASCII character, by decoding it into `unescaped_`.
   std::string_view ReadUnusualString(std::size_t start) {
-    std::string& out = unescaped_.emplace_front(text_.substr(start, position_ - start));
+    std::string& out =
+        *unescaped_.push_back(Owned(new std::string(text_.substr(start, position_ - start)))).get<std::string>();
     while (Current() != '"') {
       if (Current() == '\\') {
         ReadEscape(out);
@@ -297,7 +299,7 @@ class JsonReader {
   std::size_t position_ = 0;
   std::size_t depth_ = 0;
   std::size_t max_depth_;
-  std::forward_list<std::string> unescaped_;  ///< Owns the decoded strings that ReadString has returned.
+  LeanVector<Owned> unescaped_;  ///< Owns the decoded strings that ReadString has returned.
 };
 
 }  // namespace reflir::detail

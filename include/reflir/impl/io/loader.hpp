@@ -139,8 +139,8 @@ class Loader {
     Versions versions = CurrentVersions(type);
     versions[type.depth] = own;
     const TypeInfo* ancestor = UnrecordedAncestor(type);
-    const auto given =
-        options_.ancestor_versions != nullptr ? *options_.ancestor_versions : Map<String, std::uint32_t>();
+    const auto given = options_.ancestor_versions != nullptr ? *options_.ancestor_versions
+                                                             : Lazily<Map<String, std::uint32_t>, Late>();
     if (const std::uint32_t* noted = ancestor != nullptr ? noted_.Find(&RecordOf(*ancestor)) : nullptr) {
       versions[ancestor->depth] = *noted;
     } else if (ancestor != nullptr && !given.contains(ancestor->key)) {

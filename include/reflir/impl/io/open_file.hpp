@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <memory>
 #include <reflir/core/error.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -25,11 +26,12 @@ REFLIR_LAZY
 struct CloseFile {
   void operator()(std::FILE* file) const { std::fclose(file); }
 };
-using File = std::unique_ptr<std::FILE, CloseFile>;
+REFLIR_LAZY
+using File = Lazily<std::unique_ptr<std::FILE, CloseFile>, Late>;
 
 /// Opens a file as fopen does, but so that child processes do not inherit it. Returns null on failure, with errno set.
 REFLIR_LAZY
-File OpenFile(const std::filesystem::path& path, std::string_view mode) {
+File<Late> OpenFile(const std::filesystem::path& path, std::string_view mode) {
   if (path.native().find(std::filesystem::path::value_type{0}) != std::string::npos) {
     errno = EINVAL;
     return nullptr;
@@ -47,9 +49,9 @@ File OpenFile(const std::filesystem::path& path, std::string_view mode) {
   const int descriptor = _wopen(path.c_str(), flags | kBinaryAndNotInherited, kReadableAndWritable);
   std::error_code failure;
   if (descriptor < 0 && errno == EACCES) errno = std::filesystem::is_directory(path, failure) ? EISDIR : EACCES;
-  return File(descriptor >= 0 ? _fdopen(descriptor, StrCat(mode[0], 'b').c_str()) : nullptr);
+  return File<Late>(descriptor >= 0 ? _fdopen(descriptor, StrCat(mode[0], 'b').c_str()) : nullptr);
 #else
-  return File(std::fopen(path.c_str(), StrCat(mode, 'e').c_str()));
+  return File<Late>(std::fopen(path.c_str(), StrCat(mode, 'e').c_str()));
 #endif
 }
 

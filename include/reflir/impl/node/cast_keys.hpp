@@ -70,7 +70,7 @@ class CastKeys {
     if (place != hash) place = hash;
   }
 
-  REFLIR_API static bool IsSame(const CastKey& cast, const TypeInfo& type);
+  REFLIR_API REFLIR_COLD static bool IsSame(const CastKey& cast, const TypeInfo& type);
 
   /// Gives `cast` the hash of the settled type that it matches, and returns true. If it matches none, it returns false,
   /// and `cast` is left with a hash that no node has yet.

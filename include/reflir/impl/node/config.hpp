@@ -21,7 +21,13 @@
 #define REFLIR_INLINE  // Without the optimiser it would only add code.
 #endif
 #define REFLIR_NOINLINE [[gnu::noinline]]
+// Marks code that runs only for an error or a registration. In the header-only mode each source file compiles that code
+// again, so GCC is told to spend less time on it.
+#if defined(__OPTIMIZE__) && !defined(__clang__) && !defined(REFLIR_COMPILED)
+#define REFLIR_COLD [[gnu::cold, gnu::optimize("O1")]]
+#else
 #define REFLIR_COLD [[gnu::cold]]
+#endif
 #define REFLIR_PREFETCH(address) __builtin_prefetch(address)
 #ifdef __SIZEOF_INT128__
 #define REFLIR_UINT128 __uint128_t

@@ -24,12 +24,12 @@ Any MakeNodePacked(PackedArgs args) {
 }
 
 REFLIR_LAZY
-class FunctionTable : public NamedTable<PackedFunc> {
+class FunctionTable : public NamedTable<Lazily<PackedFunc, Late>> {
  public:
   static constexpr std::string_view kStateName = "reflir.functions";
 
-  FunctionTable() : NamedTable("global function", "add one with REFLIR_REGISTER_FUNC") {
-    const auto seed = [this](const char* name, auto function) { Seed(name, PackedFunc(function, name)); };
+  FunctionTable() : FunctionTable::NamedTable("global function", "add one with REFLIR_REGISTER_FUNC") {
+    const auto seed = [this](const char* name, auto function) { this->Seed(name, PackedFunc(function, name)); };
     seed("node.NodeGetAttr", &GetAttr);
     seed("node.NodeListAttrNames", [](const ObjectRef& node) { return ListAttrNames(node); });
     seed("node.MakeNode", &MakeNodePacked<Late>);

@@ -63,7 +63,7 @@ class FieldRecorder {
   REFLIR_API REFLIR_COLD REFLIR_NOINLINE void AddMembers(const Members& members, const void* instance);
 
   /// Finishes a node type's table, and stores it and the WordPlan (see core/type_info.hpp) in the TypeInfo.
-  REFLIR_API const FieldTable& Publish(const TypeInfo& type);
+  REFLIR_API REFLIR_COLD const FieldTable& Publish(const TypeInfo& type);
 
   /// Finishes the table and stores it in `slot`. If another thread has stored one first, that one is returned. Threads
   /// can race because no lock is held while a table is recorded, since recording runs users' constructors.
@@ -79,9 +79,10 @@ class FieldRecorder {
 
   REFLIR_API REFLIR_COLD static bool HasStruct(const FieldType& type);
 
-  REFLIR_API REFLIR_NOINLINE static void Append(LeanVector<FieldInfo>& fields, const FieldInfo& field);
+  REFLIR_API REFLIR_COLD REFLIR_NOINLINE static void Append(LeanVector<FieldInfo>& fields, const FieldInfo& field);
 
-  REFLIR_API [[noreturn]] void Fail(std::string_view name, const char* problem, std::string_view other = {}) const;
+  REFLIR_API [[noreturn]] REFLIR_COLD void Fail(std::string_view name, const char* problem,
+                                                std::string_view other = {}) const;
 
   /// Returns a NUL-terminated copy of `text` that the table owns.
   REFLIR_API REFLIR_COLD std::string_view Keep(std::string_view text);

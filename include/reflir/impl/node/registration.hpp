@@ -70,7 +70,7 @@ class TypeRegistration {
   TypeRegistration& operator=(const TypeRegistration&) = default;
   REFLIR_NOINLINE ~TypeRegistration() = default;
 
-  REFLIR_API [[nodiscard]] Registration Finish() const;
+  REFLIR_API [[nodiscard]] REFLIR_COLD Registration Finish() const;
 
   REFLIR_API REFLIR_COLD void operator()(UndoLog& undo) const;
 

@@ -175,7 +175,7 @@ class Registry {
 
   /// Makes `fork` take both locks, so that the child inherits no held lock or half-made change from a thread that does
   /// not exist in the child.
-  REFLIR_API REFLIR_LOCAL void LockAroundFork();
+  REFLIR_API REFLIR_COLD REFLIR_LOCAL void LockAroundFork();
 
   /// In a child process, drops the loads that other threads had begun, with the entries that they had queued.
   REFLIR_API REFLIR_COLD void ForgetOtherThreads();

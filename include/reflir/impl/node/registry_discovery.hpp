@@ -81,7 +81,7 @@ asm(".pushsection .note.reflir,\"a\",%note\n"
 namespace reflir::detail {
 
 /// The slot of a loaded module, or null if it has none or another tag.
-REFLIR_LOCAL inline std::atomic<void*>* SlotOf(const elf::LoadedModule& module) {
+REFLIR_COLD REFLIR_LOCAL inline std::atomic<void*>* SlotOf(const elf::LoadedModule& module) {
   for (int i = 0; i < module.segment_count; ++i) {
     const elf::Segment& segment = module.segments[i];
     if (!segment.holds_notes()) continue;
@@ -98,7 +98,7 @@ REFLIR_LOCAL inline std::atomic<void*>* SlotOf(const elf::LoadedModule& module) 
 
 /// Returns the slot at which modules meet: one that holds a registry already, or else the first, so that modules which
 /// race here pick the same one. It also sets `own_path` to the path of this module.
-REFLIR_LOCAL inline std::atomic<void*>& SlotFromElfNotes(const char*& own_path) {
+REFLIR_COLD REFLIR_LOCAL inline std::atomic<void*>& SlotFromElfNotes(const char*& own_path) {
   struct Search {
     std::atomic<void*>* best;
     const char*& own_path;
@@ -159,7 +159,7 @@ inline void* InstallIfEmpty(std::atomic<void*>& place, void* candidate) {
 
 /// Returns the registry that some module already holds, or else makes `candidate` the registry. Either way the registry
 /// will hold pointers into this module, so the module is pinned in memory and never unloaded.
-REFLIR_LOCAL inline void* AgreeOnRegistry(void* candidate) {
+REFLIR_COLD REFLIR_LOCAL inline void* AgreeOnRegistry(void* candidate) {
   std::atomic<void*>& place = MeetingPlace();
 #if defined(_WIN32)
   constexpr windows::Word kPinByAddress = 1 | 4;

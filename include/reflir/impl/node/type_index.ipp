@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <reflir/core/type_index.hpp>
+#include <reflir/impl/node/late.hpp>
 #include <string_view>
 #include <vector>
 
@@ -10,7 +11,7 @@ namespace reflir {
 
 REFLIR_ENGINE std::vector<std::string_view> ListTypeKeys() {
   const detail::LeanVector<std::string_view> keys = detail::TypeKeys();
-  return {keys.begin(), keys.end()};
+  return detail::LateVector<std::string_view, Late>(keys.begin(), keys.end());
 }
 
 REFLIR_ENGINE const TypeInfo& GetTypeInfo(std::string_view key) {

@@ -72,7 +72,7 @@ class TypeTable {
 
   std::atomic<const TypeRecord*>& RecentSlot(std::string_view key) const { return recent_[HashBytes(key) % kRecent]; }
 
-  REFLIR_API TypeRecord* Add(const TypeInfo& type);
+  REFLIR_API REFLIR_COLD TypeRecord* Add(const TypeInfo& type);
 
   REFLIR_API REFLIR_COLD static void CheckSame(const TypeInfo& first, const TypeInfo& second);
 

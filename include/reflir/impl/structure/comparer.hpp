@@ -385,7 +385,7 @@ class Comparer {
       const auto at = [&](FieldType::Contents list) {
         return i < list.count ? type.parts[0]->get(ItemAt(type, list, i)) : Any();
       };
-      if (kTrace && i == Min(a.count, b.count)) return Differ(item, [&] { return std::pair(at(a), at(b)); });
+      if (kTrace && i == Min(a.count, b.count)) return Differ(item, [&] { return Pair<Any, Any>{at(a), at(b)}; });
       return Values(*type.parts[0], ItemAt(type, a, i), ItemAt(type, b, i), item);
     });
   }
@@ -416,7 +416,7 @@ class Comparer {
 
   bool Values(const Any& left, const Any& right, PathAndRole where) {
     if (ChildOf(left) == nullptr || ChildOf(right) == nullptr) {
-      return left == right || Differ(where, [&] { return std::pair(left, right); });
+      return left == right || Differ(where, [&] { return Pair<Any, Any>{left, right}; });
     }
     Schedule(where.role, left.object(), right.object(), where.path);
     return true;
@@ -429,7 +429,7 @@ class Comparer {
     if (!kTrace && a.size() != b.size()) return false;
     const auto compare = [&](std::size_t i, PathAndRole item) {
       const auto at = [&](const ArrayItems& list) { return i < list.size() ? list[i] : Any(); };
-      if (kTrace && i == Min(a.size(), b.size())) return Differ(item, [&] { return std::pair(at(a), at(b)); });
+      if (kTrace && i == Min(a.size(), b.size())) return Differ(item, [&] { return Pair<Any, Any>{at(a), at(b)}; });
       return Values(a[i], b[i], item);
     };
     if (!Items(a.size(), b.size(), where, compare)) return false;
@@ -523,10 +523,10 @@ class Comparer {
     return kTrace;
   }
   bool Differ(const FieldType& type, const void* left, const void* right, PathAndRole where) {
-    return Differ(where, [&] { return std::pair(type.get(left), type.get(right)); });
+    return Differ(where, [&] { return Pair<Any, Any>{type.get(left), type.get(right)}; });
   }
   bool Differ(const Object* left, const Object* right, PathAndRole where) {
-    return Differ(where, [&] { return std::pair<Any, Any>(Share(left), Share(right)); });
+    return Differ(where, [&] { return Pair<Any, Any>{Share(left), Share(right)}; });
   }
 
   /// With `kTrace`, extends the path by one field name, index or key.

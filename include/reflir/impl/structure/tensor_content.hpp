@@ -3,32 +3,31 @@
 
 #include <cstdint>
 #include <cstring>
-#include <optional>
 #include <reflir/core/ndarray.hpp>
 #include <reflir/impl/node/algorithms.hpp>
 #include <string>
 
 namespace reflir::detail {
 
-/// Returns a copy of the bytes in which each NaN has all bits set except its sign, or nothing if there is no NaN.
+/// Returns a copy of the bytes in which each NaN has all bits set except its sign, or "" if there is no NaN.
 /// `largest_number` is the bit pattern of infinity.
 template <class Bits>
-std::optional<std::string> UnifyNans(std::string_view bytes, Bits largest_number) {
+std::string UnifyNans(std::string_view bytes, Bits largest_number) {
   constexpr Bits kMagnitude = static_cast<Bits>(~Bits{0}) >> 1;
-  std::optional<std::string> unified;
+  std::string unified;
   for (std::size_t i = 0; i < bytes.size(); i += sizeof(Bits)) {
     Bits bits = 0;
     std::memcpy(&bits, bytes.data() + i, sizeof bits);
     if ((bits & kMagnitude) <= largest_number) continue;
-    if (!unified) unified.emplace(bytes);
+    if (unified.empty()) unified = bytes;
     bits |= kMagnitude;
-    std::memcpy(unified->data() + i, &bits, sizeof bits);
+    std::memcpy(unified.data() + i, &bits, sizeof bits);
   }
   return unified;
 }
 
 REFLIR_LAZY
-std::optional<std::string> WithUnifiedNans(const NDArrayNode& array) {
+std::string WithUnifiedNans(const NDArrayNode& array) {
   const DataType dtype = array.dtype();
   switch (dtype.code()) {
     case DataType::Code::kFloat:
@@ -40,7 +39,7 @@ std::optional<std::string> WithUnifiedNans(const NDArrayNode& array) {
     }
     case DataType::Code::kBFloat: return UnifyNans<std::uint16_t>(array.bytes(), 0x7F80);
     case DataType::Code::kFloat8E5M2: return UnifyNans<std::uint8_t>(array.bytes(), 0x7C);
-    default: return std::nullopt;  // The other formats have at most one NaN of each sign.
+    default: return {};  // The other formats have at most one NaN of each sign.
   }
 }
 
@@ -49,8 +48,8 @@ bool SameContent(const NDArrayNode& a, const NDArrayNode& b) {
   if (a.dtype() != b.dtype() || a.shape() != b.shape()) return false;
   if (a.dtype().is_string()) return SameItems(a.values<String>(), b.values<String>());
   if (a.bytes().data() == b.bytes().data() || a.bytes() == b.bytes()) return true;
-  const std::optional<std::string> unified = WithUnifiedNans(a);
-  return unified.has_value() && unified == WithUnifiedNans(b);
+  const std::string unified = WithUnifiedNans(a);
+  return !unified.empty() && unified == WithUnifiedNans(b);
 }
 
 REFLIR_LAZY
@@ -61,8 +60,8 @@ std::uint64_t HashContent(const NDArrayNode& array) {
     for (const String& text : array.values<String>()) state = HashMix(state, HashBytes(text));
     return state;
   }
-  const std::optional<std::string> unified = WithUnifiedNans(array);
-  return HashMix(state, HashBytes(unified ? *unified : array.bytes()));
+  const std::string unified = WithUnifiedNans(array);
+  return HashMix(state, HashBytes(unified.empty() ? array.bytes() : unified));
 }
 
 }  // namespace reflir::detail

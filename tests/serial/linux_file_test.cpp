@@ -45,14 +45,14 @@ TEST_CASE("a save goes through a link, and keeps the permissions") {
 
 TEST_CASE("a link to an open file is written to, and what was appended before stays") {
   const test::Scratch scratch;
-  const auto link_to = [](const detail::File& file) { return StrCat("/dev/fd/", fileno(file.get())); };
-  const detail::File log = detail::OpenFile(scratch.Write("log", "before "), "a");
+  const auto link_to = [](const detail::File<>& file) { return StrCat("/dev/fd/", fileno(file.get())); };
+  const detail::File<> log = detail::OpenFile(scratch.Write("log", "before "), "a");
   WriteFile(link_to(log), "saved");
   std::fputs(" after", log.get());
   std::fflush(log.get());
   CHECK(ReadFile(scratch.path() / "log").bytes == "before saved after");
 
-  const detail::File nameless = detail::OpenFile(scratch.Write("gone", "something longer"), "r+");
+  const detail::File<> nameless = detail::OpenFile(scratch.Write("gone", "something longer"), "r+");
   fs::remove(scratch.path() / "gone");
   WriteFile(link_to(nameless), "new");
   CHECK(ReadFile(link_to(nameless)).bytes == "new");

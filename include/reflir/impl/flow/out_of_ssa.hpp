@@ -21,6 +21,19 @@
 
 namespace reflir::detail::flow {
 
+/// An allocator over the pool of nodes, in which blocks that are taken in turn lie together.
+template <class T>
+struct InPool {
+  using value_type = T;  // NOLINT(readability-identifier-naming): the standard's name.
+
+  InPool() = default;
+  template <class Other>
+  InPool(InPool<Other> /*other*/) {}
+  static T* allocate(std::size_t count) { return static_cast<T*>(Allocate(count * sizeof(T), alignof(T))); }
+  static void deallocate(T* block, std::size_t count) { Deallocate(block, count * sizeof(T), alignof(T)); }
+  bool operator==(const InPool&) const = default;
+};
+
 class SsaDestroyer {
  public:
   explicit SsaDestroyer(Work& work) : work_(work), cfg_(work.cfg()), search_(cfg_), classes_(work.values.size()) {}
@@ -29,11 +42,17 @@ class SsaDestroyer {
     LeanVector<Pair> pairs = Pairs();
     if (pairs.empty()) return;
     Number();
+    // All live ranges are found while the pairs are still in the order of the tables, which they then read in turn.
+    pairs.EraseIf([&](const Pair& pair) { return !MayCoalesce(pair); });
+    for (const Pair& pair : pairs) {
+      AddClass(pair.parameter);
+      AddClass(pair.argument);
+    }
     // Pairs in inner loops are coalesced first. At the same depth constants come last, since computing one again is as
     // cheap as a copy.
     Sort(pairs,
          [](const Pair& a, const Pair& b) { return a.weight != b.weight ? a.weight > b.weight : a.use < b.use; });
-    for (const Pair& pair : pairs) Coalesce(pair.parameter, work_.ValueAt(pair.use));
+    for (const Pair& pair : pairs) Coalesce(Find(pair.parameter), Find(pair.argument));
     for (const Id value : IdsOf(classes_)) {
       if (classes_[value].parent != kNone && Find(value) != value) work_.Rename(value, work_.values[Find(value)].node);
     }
@@ -52,20 +71,21 @@ class SsaDestroyer {
   }
 
  private:
-  /// A candidate for coalescing: a parameter, and the use that is its argument on one edge.
+  /// A candidate for coalescing: a parameter, and its argument on one edge.
   struct Pair {
     Id parameter;
+    Id argument;
     Id use;
-    std::size_t weight;
+    Id weight;
   };
   /// Live ranges, as a map from the start of each to its exclusive end. Instruction number i reads its operands at 2i
   /// and writes its results at 2i + 1.
-  using Ranges = std::map<Id, Id>;
+  using Ranges = std::map<Id, Id, std::less<>, InPool<std::pair<const Id, Id>>>;
   /// An entry of the union-find over values. The root has the live ranges of the whole class.
   struct Class {
-    Id parent = kNone;  ///< kNone until ClassOf has computed the value's ranges.
+    Id parent = kNone;  ///< kNone until AddClass has computed the value's ranges.
     bool is_coalesced = false;
-    Box<Ranges> ranges{};
+    Id ranges = kNone;  ///< An index in ranges_.
   };
 
   /// Whether the value is the only result of a pure instruction without operands.
@@ -85,10 +105,10 @@ class SsaDestroyer {
         if (!parameters.empty() && !work_.regions[work_.blocks[block].region].kind->allows_assignment) {
           throw TypeError("it needs regions that are declared as kAssignedRegion");
         }
-        const std::size_t depth = std::min(loops.DepthOf(block), loops.DepthOf(target));
+        const auto depth = static_cast<Id>(std::min(loops.DepthOf(block), loops.DepthOf(target)));
         for (const Id i : IdsOf(parameters)) {
-          const Id use = work_.edges[edge].arguments[i];
-          pairs.push_back({parameters[i], use, 2 * depth + (IsConstant(work_.ValueAt(use)) ? 0 : 1)});
+          const Id use = work_.edges[edge].arguments[i], argument = work_.ValueAt(use);
+          pairs.push_back({parameters[i], argument, use, 2 * depth + (IsConstant(argument) ? 0 : 1)});
         }
       }
     }
@@ -112,9 +132,15 @@ class SsaDestroyer {
     return value;
   }
 
-  /// Returns the root of a value's class. On first use it computes the value's live ranges.
-  Id ClassOf(Id value) {
-    if (classes_[value].parent != kNone) return Find(value);
+  [[nodiscard]] bool MayCoalesce(const Pair& pair) const {
+    const Value::Kind kind = work_.values[pair.argument].kind;
+    return (kind == Value::kResult || kind == Value::kBlockParameter) &&
+           work_.blocks[work_.BlockOf(pair.argument)].region == work_.blocks[work_.BlockOf(pair.parameter)].region;
+  }
+
+  /// Gives the value a class of its own, with its live ranges, unless it has one.
+  void AddClass(Id value) {
+    if (classes_[value].parent != kNone) return;
     const Id home = work_.BlockOf(value);
     const Id birth =
         work_.values[value].kind == Value::kResult ? positions_[work_.values[value].owner] + 1 : starts_[home];
@@ -134,28 +160,38 @@ class SsaDestroyer {
             value, block, [](Id /*in*/) {}, [&](Id out) { extend(out, positions_[work_.blocks[out].last] + 2); });
     }
     Sort(touched_, [&](Id a, Id b) { return starts_[a] < starts_[b]; });
-    Ranges& ranges = *(classes_[value].ranges = Box(new Ranges()));
+    classes_[value].ranges = static_cast<Id>(ranges_.size());
+    Ranges& ranges = ranges_.Emplace();
     for (const Id block : touched_) {
-      const auto [start, end] = std::pair(block == home ? birth : starts_[block], Exchange(ends_[block], 0));
-      (!ranges.empty() && ranges.rbegin()->second == start ? ranges.rbegin()->second : ranges[start]) = end;
+      Join(ranges, block == home ? birth : starts_[block], Exchange(ends_[block], 0));
     }
-    return classes_[value].parent = value;
+    classes_[value].parent = value;
   }
 
-  /// Merges the classes of a parameter and an argument, unless their live ranges overlap.
-  void Coalesce(Id parameter, Id argument) {
-    const Value::Kind kind = work_.values[argument].kind;
-    if (kind != Value::kResult && kind != Value::kBlockParameter) return;
-    if (work_.blocks[work_.BlockOf(argument)].region != work_.blocks[work_.BlockOf(parameter)].region) return;
-    Id large = ClassOf(parameter), small = ClassOf(argument);
+  Ranges& RangesOf(Id root) { return ranges_[classes_[root].ranges]; }
+
+  /// Adds a range that overlaps none of the others, and joins it with those that it touches. A variable that is live in
+  /// most of a function then has few ranges, however many values it is made of.
+  static void Join(Ranges& ranges, Id start, Id end) {
+    auto after = ranges.lower_bound(end);
+    if (after != ranges.end() && after->first == end) {
+      end = after->second;
+      after = ranges.erase(after);
+    }
+    if (after != ranges.begin() && std::prev(after)->second == start) return void(std::prev(after)->second = end);
+    ranges.emplace_hint(after, start, end);
+  }
+
+  /// Merges the classes with these roots, unless their live ranges overlap.
+  void Coalesce(Id large, Id small) {
     if (large == small) return;
-    if (classes_[large].ranges->size() < classes_[small].ranges->size()) std::swap(large, small);
-    Ranges& all = *classes_[large].ranges;
-    for (const auto& [start, end] : *classes_[small].ranges) {
+    if (RangesOf(large).size() < RangesOf(small).size()) std::swap(large, small);
+    Ranges& all = RangesOf(large);
+    for (const auto& [start, end] : RangesOf(small)) {
       const auto after = all.lower_bound(end);
       if (after != all.begin() && std::prev(after)->second > start) return;
     }
-    all.merge(*classes_[small].ranges);
+    for (const auto& [start, end] : Exchange(RangesOf(small), {})) Join(all, start, end);
     classes_[small].parent = large;
     classes_[small].is_coalesced = classes_[large].is_coalesced = true;
   }
@@ -222,9 +258,10 @@ class SsaDestroyer {
   Work& work_;
   const Cfg& cfg_;
   LiveSearch search_;
-  LeanVector<Class> classes_;          ///< Indexed by value.
+  LeanVector<Class> classes_;  ///< Indexed by value.
+  Stack<Ranges> ranges_;
   LeanVector<Id> positions_, starts_;  ///< The position of each instruction, and of the start of each block.
-  /// Scratch lists of ClassOf: where the value's range ends in each block, and the blocks in which it has a range.
+  /// Scratch lists of AddClass: where the value's range ends in each block, and the blocks in which it has a range.
   LeanVector<Id> ends_, touched_;
   LeanVector<Id> rematerialized_;  ///< The constants that were computed again, whose originals may now be unused.
 };

@@ -20,12 +20,26 @@ target_link_libraries(reflir_strict INTERFACE reflir::reflir)
 target_compile_options(reflir_strict INTERFACE -Wall -Wextra -Wpedantic -Werror)
 
 # Our own builds use the compiled mode. What needs nothing of the tensor IR links reflir_engines alone.
-function(reflir_check_engines)
-  target_link_libraries(reflir_engines PRIVATE reflir_strict)
-  target_link_libraries(reflir_tensor_engines PRIVATE reflir_strict)
-  # The kernels are optimised enough to run ResNet-50.
-  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS MATCHES "-O[1-3]")
-    set_source_files_properties(${PROJECT_BINARY_DIR}/reflir_units/reflir_eval.cpp PROPERTIES COMPILE_OPTIONS -O1)
+# Call it after adding the folders, which would otherwise inherit the engines' flags.
+function(reflir_set_up_engines)
+  set(kernels ${PROJECT_BINARY_DIR}/reflir_units/reflir_eval.cpp)
+  if(REFLIR_SHARE_ENGINES OR NOT SKBUILD)
+    target_link_libraries(reflir_engines PRIVATE reflir_strict)
+    target_link_libraries(reflir_tensor_engines PRIVATE reflir_strict)
+  endif()
+  if(REFLIR_SHARE_ENGINES OR REFLIR_BUILD_PYTHON)
+    set_target_properties(reflir_engines reflir_tensor_engines PROPERTIES CXX_VISIBILITY_PRESET hidden)
+    set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -O2)
+  elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CXX_FLAGS MATCHES "-O[1-3]")
+    set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -O1)  # That is enough to run ResNet-50.
+  endif()
+  if(REFLIR_SHARE_ENGINES OR (SKBUILD AND CMAKE_BUILD_TYPE STREQUAL "Release"))
+    # python/CMakeLists.txt explains these levels.
+    target_compile_options(reflir_engines PRIVATE -O2)
+    target_compile_options(reflir_tensor_engines PRIVATE -O1)
+  endif()
+  if(REFLIR_SHARE_ENGINES AND NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_CXX_FLAGS "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_RELEASE}" PARENT_SCOPE)
   endif()
 endfunction()
 

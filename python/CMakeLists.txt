@@ -20,7 +20,6 @@ add_library(bindings OBJECT ${other_sources})
 set_target_properties(bindings PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(bindings PRIVATE nanobind-static reflir::compiled reflir::formats)
 target_link_libraries(_core PRIVATE bindings reflir::compiled reflir::eval)
-set_target_properties(reflir_engines reflir_tensor_engines PROPERTIES CXX_VISIBILITY_PRESET hidden)
 set(libraries _core)
 
 # pip runs a compiler on every core, and each may take 3 GB.
@@ -45,16 +44,10 @@ if(LINUX AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   list(APPEND libraries reflir_avx2)
 endif()
 
-set_source_files_properties(${PROJECT_BINARY_DIR}/reflir_units/reflir_eval.cpp DIRECTORY .. PROPERTIES COMPILE_OPTIONS -O2)
-
 if(SKBUILD)
   # -O3 takes much longer to compile, and gains nothing here.
-  foreach(target IN ITEMS _core reflir_engines)
-    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O2>)
-  endforeach()
-  foreach(target IN ITEMS bindings reflir_tensor_engines)
-    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
-  endforeach()
+  target_compile_options(_core PRIVATE $<$<CONFIG:Release>:-O2>)
+  target_compile_options(bindings PRIVATE $<$<CONFIG:Release>:-O1>)
   # Each target is one unit, so that the headers are parsed and optimised only twice.
   set_target_properties(_core bindings PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   install(TARGETS ${libraries} DESTINATION .)

@@ -167,9 +167,9 @@ struct REFLIR_LOCAL Reflection {
   }
 
   template <class T>
-  static void Describe(FieldRecorder& recorder) {
+  REFLIR_COLD static void Describe(FieldRecorder& recorder) {
     // This variable exists for debuggers. They follow a node's TypeInfo to this function, and read the node's class
-    // from the variable's type.
+    // from the variable's type. LLDB would not find it if GCC split the function into a hot and a cold part.
     [[maybe_unused]] const NodeOf<T>* debugger_view = nullptr;
     if constexpr (kIsClassNode<T>) {
       auto* prototype = new Prototype<T>();

@@ -84,9 +84,9 @@ FieldType::Entries SortedEntries(const void* field) {
     const auto before = [](const Key* a, const Key* b) { return *a < *b; };
     std::multimap<const Key*, const void*, decltype(before)> sorted;
     for (const auto& entry : dictionary) sorted.emplace(&entry.first, &entry.second);
-    for (const auto& entry : sorted) entries.push_back({entry.first, entry.second});
+    for (const auto& entry : sorted) entries.Emplace(entry.first, entry.second);
   } else {
-    for (const auto& entry : dictionary) entries.push_back({&entry.first, &entry.second});
+    for (const auto& entry : dictionary) entries.Emplace(&entry.first, &entry.second);
   }
   return entries;
 }

@@ -1,4 +1,5 @@
 // Fails every allocation, constructor and callback of the node system in turn. The argument is an empty folder.
+#include <algorithm>
 #include <filesystem>
 #include <map>
 #include <optional>

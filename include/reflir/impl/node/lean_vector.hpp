@@ -63,12 +63,14 @@ REFLIR_NOINLINE void GrowItems(void* pointers, const void* own, std::size_t item
   std::memcpy(pointers, grown, sizeof grown);
 }
 
+// NOLINTBEGIN(readability-identifier-naming): these are private members of LeanVector.
 template <class T>
 struct ItemPointers {
   T* first_;
   T* last_;
   T* limit_;
 };
+// NOLINTEND(readability-identifier-naming)
 
 template <class T, std::size_t kCount>
 struct InlineItems {

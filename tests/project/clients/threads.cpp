@@ -1,5 +1,9 @@
 // Built with ThreadSanitizer, it holds the library to docs/reference/threads.md. Readers share a graph and a Reflector
 // while one thread registers and two load a plugin. The argument is the plugin built from tests/abi/plugin.cpp.
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <atomic>
 #include <cstdio>
 #include <latch>
@@ -95,10 +99,26 @@ void ExpectWholePlugins() {
   }
 }
 
+/// Writes where another thread's mapping of a file ended. Like the dynamic loader, it maps that page unseen by the
+/// sanitizer, which reports a race if it still remembers the file there.
+void ReuseTheEndOfAMapping(const char* path) {
+  std::atomic<const char*> last = nullptr;
+  const std::jthread mapper([&] {
+    const char* end = &MapFile(path).bytes.back();
+    last.store(end, std::memory_order_relaxed);
+  });
+  while (last.load(std::memory_order_relaxed) == nullptr) std::this_thread::yield();
+  char* byte = const_cast<char*>(last.load(std::memory_order_relaxed));
+  char* page = byte - reinterpret_cast<std::uintptr_t>(byte) % getpagesize();
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
+  if (syscall(SYS_mmap, page, getpagesize(), PROT_READ | PROT_WRITE, flags, -1, 0) != -1) *byte = 1;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   if (argc != 2) return 2;
+  ReuseTheEndOfAMapping(argv[1]);
   Counter count;
   count.set_dispatch<Object>([](const Object& /*node*/) { return 1; });
   const auto registrations = []<int... kIndex>(std::integer_sequence<int, kIndex...> /*rounds*/) {

@@ -69,8 +69,11 @@ Bytes TryToMap([[maybe_unused]] std::FILE* file, [[maybe_unused]] const std::fil
   const auto size = static_cast<std::size_t>(end);
   void* data = std::cmp_equal(size, end) ? ReflirMap(nullptr, size, kReadable, kPrivate, fileno(file), 0) : nullptr;
   if (data == nullptr || reinterpret_cast<std::intptr_t>(data) == -1) return {};
+  // ThreadSanitizer forgets only whole pages. It would blame this thread for races in a library loaded there later.
+  constexpr std::size_t kSmallestPage = 4096;
+  const std::size_t mapped = (size + kSmallestPage - 1) / kSmallestPage * kSmallestPage;
   return {{static_cast<const char*>(data), size},
-          std::shared_ptr<void>(data, [size](void* p) { ReflirUnmap(p, size); })};
+          std::shared_ptr<void>(data, [mapped](void* p) { ReflirUnmap(p, mapped); })};
 #else
   return {};
 #endif

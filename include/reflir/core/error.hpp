@@ -16,7 +16,7 @@ namespace reflir {
 class REFLIR_SHARED_TYPE Error : public std::runtime_error {
  public:
   template <detail::IsTextPiece First, class... Rest>
-  REFLIR_THIN explicit Error(const First& first, const Rest&... rest)
+  REFLIR_THIN REFLIR_COLD explicit Error(const First& first, const Rest&... rest)
       : Error(Joined{}, {detail::TextPiece(first), detail::TextPiece(rest)...}) {}
 
   /// Puts "context: " before the message. Follow it with `throw;`, which keeps the error's class.

@@ -133,6 +133,7 @@ struct FieldType {
   void (*set)(void* field, const Any& value) = nullptr;
   bool (*holds)(const Any& value) = nullptr;
 
+  void (*clear)(void* field) = nullptr;                        ///< kCache
   Contents (*open)(const void* field) = nullptr;               ///< kSequence, kOptional and kVariant
   Entries (*entries)(const void* field) = nullptr;             ///< kDictionary, in the order of the keys
   const FieldTable& (*fields)() = nullptr;                     ///< kStruct

@@ -7,8 +7,8 @@
 #include <cstdio>
 #include <filesystem>
 #include <memory>
-#include <new>
 #include <reflir/impl/io/file_writer.hpp>
+#include <reflir/impl/node/elements.hpp>
 #include <reflir/impl/node/late.hpp>
 #include <reflir/impl/node/mapping.hpp>
 #include <reflir/impl/node/shared.hpp>
@@ -26,13 +26,12 @@ namespace detail {
 /// tensor's memory is. The buffer has one spare byte: if that is filled too, as from a pipe, reading continues.
 REFLIR_LAZY
 FileBytes RestOf(std::FILE* file, const std::filesystem::path& path) {
-  static constexpr std::align_val_t kAlignment{64};
   std::error_code failure;
   const std::uintmax_t expected = std::filesystem::file_size(path, failure);
   const std::size_t room = failure || expected >= PTRDIFF_MAX ? 1 : static_cast<std::size_t>(expected) + 1;
-  const std::shared_ptr<void> memory(::operator new(room, kAlignment),
-                                     [](void* p) { ::operator delete(p, kAlignment); });
-  const std::string_view start(static_cast<char*>(memory.get()), std::fread(memory.get(), 1, room, file));
+  void* const buffer = NewElements(room);
+  const auto memory = Shared(buffer, &DeleteElements);
+  const std::string_view start(static_cast<char*>(buffer), std::fread(buffer, 1, room, file));
   if (std::ferror(file) != 0) ThrowFileError(errno, "read", path);
   if (start.size() < room) return {start, memory};
   const auto content = Shared(new const Lazily<std::string, Late>(ReadRest(file, path).insert(0, start)));
@@ -59,7 +58,7 @@ Bytes TryToMap([[maybe_unused]] std::FILE* file, [[maybe_unused]] const std::fil
   windows::CloseHandle(mapping);
   if (data == nullptr) return {};
   return {{static_cast<const char*>(data), static_cast<std::size_t>(std::uint64_t{high} << 32 | low)},
-          std::shared_ptr<void>(data, [](void* view) { windows::UnmapViewOfFile(view); })};
+          Shared(data, [](void* view) { windows::UnmapViewOfFile(view); })};
 #elif defined(REFLIR_HAS_MMAP)
   const auto end = lseek(fileno(file), 0, SEEK_END);
   if (end <= 0) return {};

@@ -53,7 +53,7 @@ class FileWriter {
       target_ = target_.parent_path() / fs::read_symlink(target_, failure);
     }
     // A rename would replace a read-only file, so check that the target may be written.
-    if (fs::exists(status_) && !is_stream() && !OpenFile(target_, "ab")) Fail(errno);
+    if (fs::exists(status_) && !is_stream() && !OpenFile<Late>(target_, "ab")) Fail(errno);
   }
   FileWriter(const FileWriter&) = delete;
   FileWriter& operator=(const FileWriter&) = delete;

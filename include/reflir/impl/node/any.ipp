@@ -3,12 +3,14 @@
 
 #include <bit>
 #include <cstdint>
+#include <new>
 #include <reflir/core/any.hpp>
 #include <reflir/core/cache.hpp>
 #include <reflir/core/data_type.hpp>
 #include <reflir/core/enum.hpp>
 #include <reflir/core/string.hpp>
 #include <reflir/impl/node/floats.hpp>
+#include <reflir/impl/node/unbuilt.hpp>
 #include <span>
 #include <string>
 #include <string_view>
@@ -43,9 +45,8 @@ REFLIR_ENGINE void ThrowWrongNumber(DataType expected, const Any& found) {
 }
 
 REFLIR_ENGINE void ThrowWrongInteger(DataType expected, Any::Kind kind, std::uint64_t bits) {
-  const Any found(Adopt{}, kind, bits);
-  if (found.object() != nullptr) Lifetime::Retain(found.object());
-  ThrowWrongNumber(expected, found);
+  Unbuilt<Any> room;  // It never destroys the Any, whose node the caller owns.
+  ThrowWrongNumber(expected, *::new (&room.reflir_value) Any(Adopt{}, kind, bits));
 }
 
 REFLIR_ENGINE std::int64_t ValueOfName(const Any& value, std::string_view type,

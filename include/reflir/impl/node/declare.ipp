@@ -45,7 +45,7 @@ REFLIR_ENGINE void ClearCaches(Object& node) {
   const FieldTable& table = FieldsOf(node.GetTypeInfo());
   if (table.stored().size() == table.size()) return;
   for (const FieldInfo& field : table) {
-    if (field.is_cache()) static_cast<CacheCell*>(field.In(static_cast<void*>(&node)))->Clear();
+    if (field.is_cache()) field.type->clear(field.In(static_cast<void*>(&node)));
   }
 }
 

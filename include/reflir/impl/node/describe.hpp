@@ -139,6 +139,7 @@ struct REFLIR_LOCAL FieldOperations {
   static void SetCache(void* field, const Any& value) {
     if (value.defined()) At(field) = value.cast<decltype(At(field).value())>();
   }
+  static void ClearCache(void* field) { static_cast<CacheCell*>(field)->Clear(); }
 
   static FieldType::Contents Open(const void* field) {
     const T& value = At(field);
@@ -180,6 +181,7 @@ struct REFLIR_LOCAL Described {
       type.get = &Operations::Get;
       if constexpr (kKind == kCache) {
         type.set = &Operations::SetCache;
+        type.clear = &Operations::ClearCache;
         type.node_type = TypeInfoPointer<typename decltype(T().value())::NodeType>();
       } else {
         type.set = &Operations::Set;

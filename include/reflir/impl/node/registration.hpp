@@ -66,7 +66,7 @@ class TypeRegistration {
   // Out of line, so that a registration compiles to three calls.
   REFLIR_NOINLINE TypeRegistration(const TypeInfo& type, const char* file, int line) noexcept
       : site_{file, line}, type_(&type) {}
-  TypeRegistration(const TypeRegistration&) = default;
+  REFLIR_COLD REFLIR_NOINLINE TypeRegistration(const TypeRegistration&) = default;
   TypeRegistration& operator=(const TypeRegistration&) = default;
   REFLIR_NOINLINE ~TypeRegistration() = default;
 

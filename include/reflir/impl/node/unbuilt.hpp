@@ -5,8 +5,7 @@
 
 namespace reflir::detail {
 
-/// Storage for a T that is never constructed. Only its members' addresses are used. Unlike an undefined extern,
-/// it also works for a struct in an anonymous namespace.
+/// Storage for a T, which it neither constructs nor destroys.
 template <class T>
 union Unbuilt {
   constexpr Unbuilt() : nothing() {}
@@ -15,7 +14,8 @@ union Unbuilt {
   T reflir_value;
 };
 
-/// The one instance for each T. No code runs for it at start-up or exit.
+/// A T of which only the members' addresses are used. No code runs for it at start-up or exit. Unlike an undefined
+/// extern, it also works for a struct in an anonymous namespace.
 template <class T>
 REFLIR_INERT Unbuilt<T> kUnbuilt;
 

@@ -57,7 +57,7 @@ extern "C" REFLIR_EXPORT int ReflirForEachModule(int (*visit)(LoadedModule* modu
 REFLIR_LOCAL inline std::string_view TagOfNote(std::string_view note) { return {note.data() + 4, note.size() - 5}; }
 
 /// The body of the first reflir note in a segment of notes, or an empty view.
-REFLIR_LOCAL REFLIR_COLD inline std::string_view FindNote(std::string_view segment, std::size_t alignment) {
+REFLIR_COLD REFLIR_LOCAL inline std::string_view FindNote(std::string_view segment, std::size_t alignment) {
   struct Header {
     std::uint32_t name_size, body_size, type;
   };

@@ -31,7 +31,7 @@ struct BlockFields {
   /// terminator. Throws if the node is not a well-formed block.
   template <class OnLabel, class OnParameter, class OnInstruction>
   void Read(const Object* node, OnLabel on_label, OnParameter on_parameter, OnInstruction on_instruction) const {
-    const Object* name = label != nullptr ? label->Read(node).object() : nullptr;
+    const Object* name = label != nullptr ? NodeAt(*label, node) : nullptr;
     if (name == nullptr || !IsVariable(name))
       throw ValueError("a ", type->key, " stands among blocks, but has no label");
     on_label(name);
@@ -46,7 +46,7 @@ struct BlockFields {
       });
     }
     ForEachItem(*table, *body, node, on_instruction);
-    if (const Object* last = terminator != nullptr ? terminator->Read(node).object() : nullptr) on_instruction(last);
+    if (const Object* last = terminator != nullptr ? NodeAt(*terminator, node) : nullptr) on_instruction(last);
   }
 
   /// Asks the processor for the blocks that are read after the first of these. A block, its lists and their items can
@@ -72,8 +72,9 @@ struct BlockFields {
                                LeanSpan<const Object* const> items) const {
     Object* const block = NewDraft(*type);
     ObjectRef owner(Adopt{}, block);
-    const auto set = [&](const FieldInfo& field, const Any& value) {
-      if (!AssignAsItIs(field, block, value)) ConvertAndAssign(*table, field, block, value);
+    const auto set = [&](const FieldInfo& field, Any value) {
+      // NOLINTNEXTLINE(bugprone-use-after-move): it moves only if it succeeds.
+      if (!AssignAsItIs(field, block, std::move(value))) ConvertAndAssign(*table, field, block, value);
     };
     for (const FieldInfo& field : table->stored()) {
       if (!IsPart(field)) set(field, field.Read(like));

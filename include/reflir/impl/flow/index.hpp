@@ -31,7 +31,7 @@ struct Index {
     if (!order.empty() && body.blocks[order[0]].node == given.get()) return order[0];
     const FieldInfo* field =
         FindIf(FieldsOf((*given).GetTypeInfo()).links(), [](const FieldInfo& one) { return one.options.label; });
-    const Id label = body.Find(field != nullptr ? field->Read(given.get()).object() : given.get());
+    const Id label = body.Find(field != nullptr ? NodeAt(*field, given.get()) : given.get());
     if (label != kNone && body.values[label].kind == Value::kLabel &&
         (anywhere || body.blocks[body.values[label].owner].region == region)) {
       return body.values[label].owner;

@@ -64,16 +64,17 @@ REFLIR_INLINE inline void ForEachItem(const FieldTable& table, const FieldInfo& 
 /// that Array, so in that case the Array only borrows them, which saves changing their reference counts.
 inline void SetItems(const FieldTable& table, const FieldInfo& field, void* origin,
                      LeanSpan<const Object* const> items) {
+  Ref<ArrayNode> array = Make<ArrayNode>();
   struct Loan {
     ~Loan() {
-      for (Any& item : const_cast<ArrayNode&>(*array).items) static_cast<void>(is_brief ? item.Detach() : nullptr);
+      for (Any& item : all) static_cast<void>(is_brief ? item.Detach() : nullptr);
     }
-    Ref<ArrayNode> array;
+    ArrayItems& all;
+    Any array;
     bool is_brief;
-  } loan{Make<ArrayNode>(), IsVectorOfRefs(field)};
-  ArrayItems& all = loan.array.CopyOnWrite()->items;
-  all.MakeRoom(items.size());
-  for (const Object* item : items) all.push_back(loan.is_brief ? ObjectRef(Adopt{}, item) : Share(item));
+  } loan{array.CopyOnWrite()->items, std::move(array), IsVectorOfRefs(field)};
+  loan.all.MakeRoom(items.size());
+  for (const Object* item : items) loan.all.push_back(loan.is_brief ? ObjectRef(Adopt{}, item) : Share(item));
   ConvertAndAssign(table, field, origin, loan.array);
 }
 
@@ -137,8 +138,8 @@ class PartWalk {
         Value(*field.type, field.In(origin), own, depth);
       }
       if (!options.successor || field.partner < 0) continue;
-      if (const Any label = field.Read(origin); label.defined()) {
-        if (!IsVariable(label.object()))
+      if (const Object* label = NodeAt(field, origin)) {
+        if (!IsVariable(label))
           throw TypeError(table.owner(), '.', field.name, " has arguments, so it must hold one label");
         visitor_.Arguments(table, table[field.partner], origin);
       }

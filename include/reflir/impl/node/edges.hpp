@@ -30,6 +30,11 @@ inline const Object* RefAt(const FieldInfo& field, const void* origin) {
   return static_cast<const ObjectRef*>(field.In(origin))->get();
 }
 
+/// The node in a field of any type that holds one, or null. For a Ref, this changes no reference count.
+REFLIR_INLINE inline const Object* NodeAt(const FieldInfo& field, const void* origin) {
+  return field.shortcut == Shortcut::kRef ? RefAt(field, origin) : field.Read(origin).object();
+}
+
 /// The child in a field of kind kRef, kArray or kMap, each of which is one pointer. An empty container gives null,
 /// whether or not it has storage.
 inline const Object* ChildAt(const FieldType& type, const void* field) {

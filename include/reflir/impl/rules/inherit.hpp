@@ -84,8 +84,8 @@ inline const Object* CounterpartOf(const Object* child, const Object* parent, co
   if (parent->GetTypeInfo().hash() != old->GetTypeInfo().hash()) return old;
   for (const FieldInfo& field : FieldsOf(parent->GetTypeInfo()).links()) {
     const bool is_direct = field.shortcut == Shortcut::kRef || field.type->kind == FieldKind::kAny;
-    if (!is_direct || field.Read(parent).object() != child) continue;
-    const Object* other = field.Read(old).object();
+    if (!is_direct || NodeAt(field, parent) != child) continue;
+    const Object* other = NodeAt(field, old);
     return other != nullptr && IsNode(other) ? other : old;
   }
   return old;

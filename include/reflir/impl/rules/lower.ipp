@@ -188,7 +188,7 @@ class Lowering final : public Lowerer {
 
   [[nodiscard]] bool LacksSpan(const Object* node) {
     const FieldInfo* span = PlanOf(node->GetTypeInfo()).span;
-    return running_.span != nullptr && span != nullptr && SpanAt(*span, node) == nullptr;
+    return running_.span != nullptr && span != nullptr && NodeAt(*span, node) == nullptr;
   }
 
  private:
@@ -217,14 +217,10 @@ class Lowering final : public Lowerer {
 
   REFLIR_INLINE const TwinPlan& PlanOf(const TypeInfo& type) { return twins_->PlanOf(type); }
 
-  REFLIR_INLINE static const Object* SpanAt(const FieldInfo& span, const Object* node) {
-    return span.shortcut == Shortcut::kRef ? RefAt(span, node) : span.Read(node).object();
-  }
-
   REFLIR_INLINE void PropagateSpan(const Object* node, int levels_left) {
     if (IsShared(node) || IsSingleton(node)) return;
     const FieldInfo* span = BuiltinOf(node) == Builtin::kNone ? PlanOf(node->GetTypeInfo()).span : nullptr;
-    if (span != nullptr && SpanAt(*span, node) != nullptr) return;
+    if (span != nullptr && NodeAt(*span, node) != nullptr) return;
     if (span != nullptr && span->options.ignored) {
       void* const field = span->In(const_cast<Object*>(node));
       span->shortcut == Shortcut::kRef ? void(*static_cast<ObjectRef*>(field) = Share(running_.span))
@@ -258,7 +254,7 @@ class Lowering final : public Lowerer {
       ~Restore() { now = outer; }
     } const restore{running_, running_};
     running_.node = node;
-    if (const Object* span = plan.span != nullptr ? SpanAt(*plan.span, node) : nullptr)
+    if (const Object* span = plan.span != nullptr ? NodeAt(*plan.span, node) : nullptr)
       REFLIR_PREFETCH(running_.span = span);
     try {
       if (plan.own_case != TwinPlan::kNoCase) return RunCase(cases_[plan.own_case], node);

@@ -142,7 +142,7 @@ class ScopeCheck : public ScopedVisitor {
   /// Whether `node` holds the variable in a field with this option, which is `label` or `symbol`.
   static bool IsNameOf(const Object* node, const Object* variable, bool FieldOptions::*option) {
     return HandsUp(node) && AnyOf(FieldsOf(node->GetTypeInfo()).links(), [&](const FieldInfo& field) {
-             return field.options.*option && field.Read(node).object() == variable;
+             return field.options.*option && NodeAt(field, node) == variable;
            });
   }
 

@@ -58,7 +58,7 @@ struct WrittenChildren {
   [[nodiscard]] REFLIR_INLINE bool HasSpan(const TypeText& type, const Object* node) const {
     if (spans == WrittenSpans::kNone || type.span == kNoField) return false;
     const FieldInfo& field = *type.fields[type.span];
-    const Object* span = field.shortcut == Shortcut::kRef ? RefAt(field, node) : field.Read(node).object();
+    const Object* span = NodeAt(field, node);
     return span != nullptr && (spans == WrittenSpans::kAll || static_cast<const Node<SpanNode>*>(span)->line <= 0);
   }
 

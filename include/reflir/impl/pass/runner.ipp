@@ -73,7 +73,8 @@ REFLIR_ENGINE std::string PassRunner::PlainText(const ObjectRef& root) const { r
 REFLIR_ENGINE std::size_t PassRunner::Enter(const AnyPass& pass, std::size_t depth, ObjectRef& root) {
   detail::CheckInterrupt();
   const std::size_t position = reports_.size();
-  PassReport report{{}, pass.name()};
+  PassReport report;
+  report.name = pass.name();
   report.depth = depth;
   report.is_pipeline = pass.is_pipeline();
   reports_.push_back(report);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <reflir/algo/rewrite.hpp>
 #include <unordered_set>

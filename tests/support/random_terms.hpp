@@ -1,6 +1,7 @@
 // Seeded random graphs of any language, from its field tables, with sharing and with awkward names and values.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <limits>
 #include <random>

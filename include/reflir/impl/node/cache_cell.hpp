@@ -60,6 +60,12 @@ class CacheCell {
     return NodeIn(held);
   }
 
+  /// Fills the empty cell of a node that is not shared yet, with a value that leads to no other node.
+  void FillUnshared(ObjectRef value) const {
+    NodeCopy::NoteFill();
+    word_.store(reinterpret_cast<std::uintptr_t>(value.Detach()), std::memory_order_relaxed);
+  }
+
   /// Empties the cell. The owner must not be shared.
   void Clear() { HoldCopy(nullptr); }
 

@@ -91,7 +91,7 @@ struct Lifetime {
   /// The node's level for cycle detection. See cache_cell.hpp.
   static std::atomic<std::uint8_t>& Level(const Object& node) { return node.reflir_level_; }
 
-  static void Retain(const Object* node) noexcept {
+  REFLIR_INLINE static void Retain(const Object* node) noexcept {
     std::atomic<std::uint32_t>& count = node->reflir_count_;
     if (REFLIR_SINGLE_THREADED()) {
       count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);

@@ -140,6 +140,9 @@ struct State {
   /// The context for an operand that comes next. PrepareTerm fills it when it is first needed.
   Context term{};
   LeanVector<State*> after_term{};  ///< The cache of AfterTerm, by the index of the operand's type.
+  /// The last type of operand that no token could continue here, and the result of AfterTerm for it.
+  const TypeText* closed_type = nullptr;
+  State* after_closed = nullptr;
 
   /// Returns the first item of `form`, or null if the form no longer matches.
   [[nodiscard]] const Item* Find(const Form& form) const {

@@ -377,18 +377,23 @@ class Builder {
   /// Records in a node's span where each variable among its operands was written. UseSpan reads that.
   REFLIR_INLINE void AddUses(const SpanNode& span, const Term& node) {
     const TypeText& type = job_->grammar[node.detail];
+    Term* const fields = &job_->terms.all[node.first];
     uses_.clear();
     for (const std::uint32_t i : type.operands) {
-      Term& field = job_->terms.all[node.first + i];
-      for (const Term& use : field.kind == Term::kList ? job_->terms.ChildrenOf(field) : LeanSpan<Term>(&field, 1)) {
-        if (use.kind != Term::kBound) continue;
-        uses_.Emplace(static_cast<std::int32_t>(type.fields[i]->offset), static_cast<std::int32_t>(use.at.line),
-                      static_cast<std::int32_t>(use.at.column),
-                      static_cast<std::int32_t>(use.at.column + names_.WidthOf(names_.variables[use.first], use.at)));
+      const auto offset = static_cast<std::int32_t>(type.fields[i]->offset);
+      if (fields[i].kind == Term::kBound) AddUse(offset, fields[i]);
+      if (fields[i].kind != Term::kList) continue;
+      for (const Term& item : job_->terms.ChildrenOf(fields[i])) {
+        if (item.kind == Term::kBound) AddUse(offset, item);
       }
     }
     const std::string_view bytes(reinterpret_cast<const char*>(uses_.data()), uses_.size() * sizeof(VariableUse));
-    if (!bytes.empty()) span.uses_.SetIfEmpty(ObjectRef(String(bytes)));
+    if (!bytes.empty()) span.uses_.FillUnshared(StringNode::New(bytes));
+  }
+
+  REFLIR_INLINE void AddUse(std::int32_t offset, const Term& use) {
+    uses_.Emplace(offset, static_cast<std::int32_t>(use.at.line), static_cast<std::int32_t>(use.at.column),
+                  static_cast<std::int32_t>(use.at.column + names_.WidthOf(names_.variables[use.first], use.at)));
   }
 
   /// Gives `frame` the value of the child that it began last.
@@ -407,8 +412,9 @@ class Builder {
          ++child, ++next) {
       const FieldInfo& field = *type.fields[next];
       at_ = child->at;
-      if (child->kind == Term::kBound && names_.variables[child->first].first.count == 0) {
-        const ObjectRef& variable = PlainVariable(names_.variables[child->first]);
+      Variable* const bound = child->kind == Term::kBound ? &names_.variables[child->first] : nullptr;
+      if (bound != nullptr && (bound->node.defined() || bound->first.count == 0)) {
+        const ObjectRef& variable = PlainVariable(*bound);
         if (field.shortcut == Shortcut::kRef && variable->GetTypeInfo().IsSubtypeOf(*field.type->node_type)) {
           *static_cast<ObjectRef*>(field.In(origin)) = variable;
         } else {

@@ -222,10 +222,9 @@ class FormReader : public Reader {
         listener->Step(*state);
       }
       const Edge* edge = &grammar_.Step(*state, token().id);
-      if (edge->is_plain_shift && listener == nullptr) {
+      for (; edge->is_plain_shift && listener == nullptr; edge = &grammar_.Step(*state, token().id)) {
         state = edge->next;
         lexer_.Advance();
-        continue;
       }
       if (edge->is_signed) [[unlikely]] {
         edge = &(with_sign_ = WithSign(frame.context, *edge));
@@ -238,9 +237,8 @@ class FormReader : public Reader {
           BeginTerm(state->term, true);
           return false;
         }
-        if (!ReadShort(state->term)) return false;
-        TakeOperand(frame);
-        state = frame.state;
+        state = ReadShort(frame, *state);
+        if (state == nullptr) return false;
         continue;
       }
       if (action != Edge::kShift && action != Edge::kShiftMinus) return Stop(frame, *state, action, edge->next);
@@ -279,17 +277,15 @@ class FormReader : public Reader {
     return goes_on(context) && goes_on(minus.next->term) ? minus : number;
   }
 
-  /// The fast path for an operand that is one token, perhaps after a sigil such as `%`. Pushes its term and returns
-  /// true, without using a frame. Any other operand gets a frame that starts from what has been consumed here, and the
-  /// result is false.
-  REFLIR_INLINE bool ReadShort(const Context& context) {
+  /// The fast path for an operand that is one token, perhaps after a sigil such as `%`. Pushes its term without using a
+  /// frame, and returns the state that follows `outer`. Any other operand gets a frame that starts from what has been
+  /// consumed here, and the result is null.
+  REFLIR_INLINE State* ReadShort(Frame& frame, State& outer) {
+    const Context& context = outer.term;
     const Position at = token().at;
     const auto go_on = [&](Frame::Phase phase, State* state) {
-      BeginTerm(context, true);
-      Frame& frame = frames_.back();
-      frame.at = at;
-      frame.phase = phase;
-      frame.state = state;
+      frames_.Emplace(Frame::kTerm, phase, '\0', true, static_cast<std::uint32_t>(captures_.size()), 0U, 0U, at,
+                      context, state);
     };
     const Edge* edge = &grammar_.Step(*context.slot->start, token().id);
     State* sigil = nullptr;
@@ -300,7 +296,7 @@ class FormReader : public Reader {
     }
     if (edge->action != Edge::kShift || !edge->next->ends_leaf || edge->is_signed) {
       go_on(sigil != nullptr ? Frame::kForm : Frame::kStart, sigil);
-      return false;
+      return nullptr;
     }
     State& state = *edge->next;
     // Copying the token whole would stall on the narrower stores that have just written it.
@@ -312,19 +308,28 @@ class FormReader : public Reader {
     if (state.goes_on && grammar_.Step(state, token().id).action != Edge::kNone) {
       go_on(Frame::kForm, &state);
       captures_.push_back({&state, {.detail = id, .at = name_at}, {name, size}});
-      return false;
+      return nullptr;
     }
     const TypeText& type = *state.complete->type;
-    State& after = grammar_.AfterOperand(*context.slot, type);
-    const bool is_whole = !grammar_.Continues(context, after, token().id) && !Automaton::Wraps(context, after, type);
-    if (!is_whole) go_on(Frame::kComplete, nullptr);
+    State* next = &type == outer.closed_type ? outer.after_closed : nullptr;
+    State* after = next == nullptr ? &grammar_.AfterOperand(*context.slot, type) : nullptr;
+    const bool goes_on = after != nullptr && grammar_.Continues(context, *after, token().id);
+    const bool is_whole = !goes_on && (after == nullptr || !Automaton::Wraps(context, *after, type));
+    if (!is_whole) go_on(goes_on ? Frame::kForm : Frame::kComplete, goes_on ? after : nullptr);
     if (state.ends_name) {
-      captures_.Emplace().term = job_.Name(type, job_.TextOf({name, size}, name_at), at);
+      captures_.Emplace(nullptr, job_.Name(type, job_.TextOf({name, size}, name_at), at));
     } else {
       Capture& only = captures_.Emplace(&state, Term{.detail = id, .at = name_at}, std::string_view(name, size));
       PutNode(*state.complete, at, {&only, 1}, captures_.size() - 1);
     }
-    return is_whole;
+    captures_.back().state = goes_on ? after : next;
+    if (after == nullptr || !is_whole) return next;
+    TakeOperand(frame);
+    if (!after->goes_on) {
+      outer.closed_type = &type;
+      outer.after_closed = frame.state;
+    }
+    return frame.state;
   }
 
   /// Handles an edge that Shift does not. Returns true if the form ends here, and false if it has begun a value or a
@@ -375,9 +380,8 @@ class FormReader : public Reader {
   /// Stores the node for `captures` as the term of captures_[place], which may be one of them. The real node is made
   /// now if nothing in it needs resolving. Otherwise the result is a kNode or a kName.
   REFLIR_INLINE void PutNode(const Form& form, Position at, LeanSpan<Capture> captures, std::size_t place) {
-    bool is_open = false;
-    for (const Capture& capture : captures) is_open |= capture.term.is_open;
-    if (form.is_self_contained && !keeps_terms_ && !is_open) {
+    const auto is_open = [](const Capture& capture) { return capture.term.is_open; };
+    if (form.is_self_contained && !keeps_terms_ && !AnyOf(captures, is_open)) {
       return builder_->MakeNow(form, at, captures, captures_[place].term);
     }
     PutTerms(form, at, captures, place);

@@ -229,6 +229,8 @@ struct TypeText {
   /// NameWalk's cache of the scope plan for each role, for a type without inner scopes. In these plans, the index of an
   /// edge is the position of a field.
   mutable LeanArray<Box<LeanVector<ScopeStep>>, static_cast<std::size_t>(ScopeOp::kOpen)> plans{};
+  /// Whether the plan for kJoin is known to be Open, Define, Save, any number of Use, HandUp and Drop.
+  mutable bool is_instruction = false;
 
   [[nodiscard]] const FieldType& TypeOf(std::size_t field) const { return fields[field]->declared_type(); }
 

@@ -59,8 +59,10 @@ class Lexer {
         vocabulary_(&vocabulary),
         next_(text.data()),
         end_(next_ + text.size()),
-        first_line_(first_line),
-        is_plain_(observer == nullptr && vocabulary.lexicon() == nullptr) {
+        quick_end_(observer == nullptr && vocabulary.lexicon() == nullptr ? end_ : next_),
+        first_line_(first_line) {
+    while (quick_end_ != next_ && IsAsciiWordChar(*--quick_end_)) {
+    }
     MoveTo(next_, {first_line, 1});
     Advance();
   }
@@ -81,7 +83,23 @@ class Lexer {
   /// Returns the position just after the previous token.
   [[nodiscard]] Position last_end() const { return last_end_; }
 
-  REFLIR_INLINE void Advance() { is_plain_ ? ReadOwnToken() : AdvanceOtherwise(); }
+  /// Moves to the next token. A short token of reflir's own, after at most one space, takes no call.
+  REFLIR_INLINE void Advance() {
+    const char* start = next_;
+    if (start >= quick_end_) return AdvanceOtherwise();
+    last_end_ = PositionAt(start);
+    if (*start == ' ') ++start;
+    TokenId id = vocabulary_->Start(*start);
+    const char* end = start + 1;
+    if (id == kName) {
+      while (IsAsciiWordChar(*end)) ++end;
+      id = IsAscii(*end) ? vocabulary_->Find({start, end}) : kEnd;
+    } else if (id == kInteger) {
+      while (IsDigit(*end)) ++end;
+      if (*end == '.' || IsWordChar(*end)) id = kEnd;
+    }
+    id != kEnd ? SetToken(id, start, end) : ReadOwnToken();
+  }
 
   /// Scans the next token without calling the observer.
   REFLIR_NOINLINE void ReadToken() { vocabulary_->lexicon() != nullptr ? ReadLexiconToken() : ReadOwnToken(); }
@@ -101,6 +119,7 @@ class Lexer {
   void Restrict(const Token& from, std::size_t skipped, const char* end) {
     token_ = from;
     end_ = Max(end, from.text.data() + skipped);
+    quick_end_ = text_.data();
     has_holes_ = true;
     Skip(skipped);
   }
@@ -270,26 +289,18 @@ class Lexer {
 
   REFLIR_NOINLINE void AdvanceOtherwise() {
     if (observer_.get != nullptr) return observer_.get->Advance(*this);
-    vocabulary_->lexicon() != nullptr ? ReadLexiconToken() : ReadToken();
+    vocabulary_->lexicon() != nullptr ? ReadLexiconToken() : ReadOwnToken();
   }
 
-  /// Scans one of reflir's own tokens. Spaces, line feeds and one-character tokens take a fast path.
-  REFLIR_INLINE void ReadOwnToken() {
-    const char* next = next_;
-    last_end_ = PositionAt(next);
-    if (next != End() && *next == ' ') ++next;
-    if (next == End() || static_cast<signed char>(*next) <= ' ' || *next == '/') {
-      next_ = next = AfterSpaces(next);
-      if (next == End() || static_cast<signed char>(*next) <= ' ' || *next == '/') SkipBlanks();
-      next = next_;
-      if (next == End()) return SetToken(kEnd, next, next);
-    }
-    const TokenId single = vocabulary_->Single(*next);
-    if (single != kEnd) return SetToken(single, next, next + 1);
-    token_.at = PositionAt(next);
-    next_ = next;
-    token_.id = Scan();
-    token_.text = {next, static_cast<std::size_t>(next_ - next)};
+  /// Scans any of reflir's own tokens, after any white space and comments.
+  REFLIR_NOINLINE void ReadOwnToken() {
+    last_end_ = Here();
+    next_ = AfterSpaces(next_);
+    if (next_ == End() || static_cast<signed char>(*next_) <= ' ' || *next_ == '/') SkipBlanks();
+    const char* const start = next_;
+    token_.at = Here();
+    token_.id = start != End() ? Scan() : kEnd;
+    token_.text = {start, static_cast<std::size_t>(next_ - start)};
   }
 
   REFLIR_INLINE void SetToken(TokenId id, const char* start, const char* end) {
@@ -318,7 +329,7 @@ class Lexer {
     last_end_ = Here();
     const char* const next = next_ = AfterSpaces(next_);
     if (next == End() || !vocabulary_->IsOrdinary(*next)) return ReadAnyLexiconToken();
-    const TokenId single = vocabulary_->Single(*next);
+    const TokenId single = vocabulary_->Start(*next);
     const Literal found =
         single != kEnd ? Literal{{next, 1}, single} : vocabulary_->scanner().MatchQuickly({next, End()});
     if (found.id == kOther) return ReadAnyLexiconToken();
@@ -388,6 +399,10 @@ class Lexer {
       return vocabulary_->has_numerals() ? vocabulary_->Find({start, next_}, kInteger) : kInteger;
     }
     if (IsAsciiWordChar(c)) return Word();
+    if (const TokenId single = vocabulary_->Start(c); single != kEnd) {
+      ++next_;
+      return single;
+    }
     if (!IsAscii(c) || c == '-' || c == '`' || c == '?' || (c >= '"' && c <= '$')) return ScanOther();
     return Punctuation();
   }
@@ -501,10 +516,12 @@ class Lexer {
   const Vocabulary* vocabulary_;
   const char* next_;  ///< The first byte that has not been consumed.
   const char* end_;
+  /// The last character that continues no word. Before it, Advance need not look out for the end.
+  /// With an observer, a Lexicon or a rule, it is the start of the text.
+  const char* quick_end_;
   /// The bits of the Position that address 0 would have in the current line. So one addition gives any position.
   std::uint64_t origin_ = 0;
   std::uint32_t first_line_;
-  bool is_plain_;           ///< There is neither an observer nor a Lexicon.
   bool has_holes_ = false;  ///< Whether the text is one side of a rule.
   bool nan_has_sign_ = true;
   Token token_;

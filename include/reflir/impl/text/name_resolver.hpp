@@ -30,7 +30,8 @@ class NameResolver final : NamePolicy {
 
   /// Returns the columns of a variable's name, with its sigil, as it is written at `at`.
   [[nodiscard]] REFLIR_INLINE std::uint32_t WidthOf(const Variable& variable, Position at) const {
-    if (job_->backquoted_widths.size() == 0) return variable.columns;
+    if (job_->backquoted_widths.size() == 0) [[likely]]
+      return variable.columns;
     const std::uint32_t sigil = job_->grammar[variable.first.detail].sigil_size;
     const auto key = std::bit_cast<std::uint64_t>(PositionOf(at.line, at.column + sigil));
     const std::uint32_t* quoted = job_->backquoted_widths.Find(key);
@@ -48,14 +49,10 @@ class NameResolver final : NamePolicy {
   Term* Enter(Term& name, bool defines, NameScopes& scopes) override {
     Term* const fields = name.count != 0 ? &job_->terms.all[name.count - 1] : nullptr;
     if (defines && !scopes.BindsHere({KeyFor(name.first)})) return fields;
-    const auto* definition = scopes.Peek(KeyFor(name.first));
-    const std::uint32_t id = definition != nullptr ? definition->meaning : FreeVariable(name);
-    if (job_->listener != nullptr) job_->listener->Variable(name, id, false, scopes);
-    name.kind = Term::kBound;
-    name.first = id;
+    const bool is_bound = Use(name, scopes);
     if (fields == nullptr) return nullptr;
-    Variable& variable = variables[id];
-    if (definition == nullptr && variable.first.count == 0 && !variable.node.defined()) {
+    Variable& variable = variables[name.first];
+    if (!is_bound && variable.first.count == 0 && !variable.node.defined()) {
       variable.first.count = name.count;
       return fields;
     }
@@ -65,19 +62,32 @@ class NameResolver final : NamePolicy {
 
   void Define(Term& name, NameScopes& scopes) override { Bind(name, scopes, /*hands_up=*/false); }
 
-  /// Resolves the operands and then binds the result, which so needs no temporary scope.
-  bool TakeInstruction(Term& result, LeanSpan<const ScopeStep> uses, LeanSpan<Term> fields,
-                       NameScopes& scopes) override {
+  /// If all names are bare, resolves the operands and then binds the result, which so needs no temporary scope.
+  bool TakeInstruction(const TypeText& type, const Term& node, NameScopes& scopes) override {
+    const LeanVector<ScopeStep>& plan = *type.plans[static_cast<std::size_t>(ScopeOp::kJoin)];
+    Term* const fields = &job_->terms.all[node.first];
     const auto is_bare = [](const Term& name) { return name.kind == Term::kName && name.count == 0; };
+    Term& result = fields[plan[1].index];
+    const LeanSpan<const ScopeStep> uses(plan.begin() + 3, plan.end() - 2);
     const auto is_simple = [&](const ScopeStep& use) {
-      return !fields[use.index].is_open || is_bare(fields[use.index]);
+      return is_bare(fields[use.index]) || !fields[use.index].is_open;
     };
-    if (!is_bare(result) || !AllOf(uses, is_simple)) return false;
+    if (node.count > type.fields.size() || !is_bare(result) || !AllOf(uses, is_simple)) return false;
     for (const ScopeStep& use : uses) {
-      if (fields[use.index].is_open) Enter(fields[use.index], false, scopes);
+      if (fields[use.index].is_open) Use(fields[use.index], scopes);
     }
     Bind(result, scopes, /*hands_up=*/true);
     return true;
+  }
+
+  /// Resolves a name to the variable that it means here. Returns false if that is a free one.
+  REFLIR_INLINE bool Use(Term& name, NameScopes& scopes) {
+    const auto* definition = scopes.Peek(KeyFor(name.first));
+    const std::uint32_t id = definition != nullptr ? definition->meaning : FreeVariable(name);
+    if (job_->listener != nullptr) job_->listener->Variable(name, id, false, scopes);
+    name.kind = Term::kBound;
+    name.first = id;
+    return definition != nullptr;
   }
 
   /// Creates a new variable, and binds the name to it in the current scope.
@@ -95,7 +105,7 @@ class NameResolver final : NamePolicy {
   }
 
   /// Returns the one variable for a free name. It is the node that ParseOptions::variables gives, or else a new one.
-  std::uint32_t FreeVariable(const Term& name) {
+  REFLIR_NOINLINE std::uint32_t FreeVariable(const Term& name) {
     std::uint32_t& known = free_[name.first];
     if (known != 0) return known - 1;
     job_->CountNode(name.at);

@@ -52,12 +52,8 @@ class NamePolicy {
   virtual Term* Enter(Term& name, bool defines, NameScopes& scopes) = 0;
   /// Is called after those fields, if `defines`.
   virtual void Define(Term& name, NameScopes& scopes) = 0;
-  /// A policy may have a shortcut for an instruction whose result and operands are bare names, and then returns true.
-  /// `uses` are the steps that visit the operands among the `fields`. The result is to be handed up.
-  virtual bool TakeInstruction(Term& /*result*/, LeanSpan<const ScopeStep> /*uses*/, LeanSpan<Term> /*fields*/,
-                               NameScopes& /*scopes*/) {
-    return false;
-  }
+  /// A policy may have a shortcut for a node whose type `is_instruction`, and returns true if it has taken that.
+  virtual bool TakeInstruction(const TypeText& /*type*/, const Term& /*node*/, NameScopes& /*scopes*/) { return false; }
 
  protected:
   NamePolicy() = default;
@@ -79,19 +75,35 @@ class NameWalk {
   void Run(Term& root) {
     Push(kUse, root);
     while (!tasks_.empty()) {
-      const Task task = tasks_.Pop();
-      if (!IsRole(task.op)) {
-        scopes_.Apply(task.op, task.index);
-      } else if (task.op == kDefined) {
-        policy_->Define(*task.term, scopes_);
+      Task& task = tasks_.back();
+      ScopeOp op = task.op;
+      const std::uint32_t index = task.index;
+      Term* const term = task.term;
+      const bool is_item = IsRole(op) && index != 0;
+      if (is_item && index != 1) {
+        --task.index;
+        ++task.term;
       } else {
-        Visit(*task.term, task.op);
+        tasks_.Drop(1);
+      }
+      if (!IsRole(op)) {
+        scopes_.Apply(op, index);
+      } else if (op == kDefined) {
+        policy_->Define(*term, scopes_);
+      } else if (term->is_open) {
+        // The hoisting and joining roles matter only to a node that hands up definitions, or to a list that is no item.
+        if (op > kDefined && HandsUp(*term) == nullptr && (is_item || terms_->Through(*term).kind != Term::kList)) {
+          if (IsHoist(op)) continue;
+          op = kUse;
+        }
+        Visit(*term, op);
       }
     }
   }
 
  private:
-  /// A step of a plan that is still to be done: visiting `term` in a role, or an operation on the scopes.
+  /// A step of a plan that is still to be done: visiting `term` in a role, or an operation on the scopes. For a role,
+  /// an `index` other than 0 is the number of siblings to visit, from `term` on.
   struct Task {
     ScopeOp op;
     std::uint32_t index;
@@ -101,8 +113,7 @@ class NameWalk {
   /// Schedules a visit, unless it would do nothing. The role kDefined is for a pattern that was bound early, and needs
   /// no visit. That leaves kDefined free to mean "call Define" in a Task.
   REFLIR_INLINE void Push(ScopeOp role, Term& term) {
-    if (term.is_open && role != kDefined && !(role == kHoist && HoistsNothing(term)))
-      tasks_.push_back({role, 0, &term});
+    if (term.is_open && role != kDefined) tasks_.push_back({role, 0, &term});
   }
 
   /// Whether the cached plan of the term's type shows that hoisting binds nothing. It is false if there is no such plan
@@ -119,12 +130,7 @@ class NameWalk {
     return term.kind == Term::kNode && (*grammar_)[term.detail].table->hands_up() ? &(*grammar_)[term.detail] : nullptr;
   }
 
-  void Visit(Term& term, ScopeOp role) {
-    // The hoisting and joining roles matter only to a list, or to a node that hands up definitions.
-    if (role > kDefined && terms_->Through(term).kind != Term::kList && HandsUp(term) == nullptr) {
-      if (IsHoist(role)) return;
-      role = kUse;
-    }
+  REFLIR_INLINE void Visit(Term& term, ScopeOp role) {
     switch (term.kind) {
       case Term::kName: return Name(term, IsPattern(role));
       case Term::kEntry: {
@@ -133,7 +139,11 @@ class NameWalk {
         visited_[term.first] = true;
         return Push(entry.is_labelled ? kUse : role, entry.term);
       }
-      case Term::kNode: return Node(term, role);
+      case Term::kNode: {
+        const TypeText& type = (*grammar_)[term.detail];
+        if (role == kJoin && type.is_instruction && policy_->TakeInstruction(type, term, scopes_)) return;
+        return Node(term, role);
+      }
       case Term::kList: return List(term, role);
       default: return Each(term, role);
     }
@@ -150,21 +160,26 @@ class NameWalk {
   }
 
   void Each(const Term& parent, ScopeOp role) {
-    for (std::size_t i = parent.count; i-- > 0;) Push(role, terms_->all[parent.first + i]);
+    Term* item = terms_->all.begin() + parent.first;
+    Term* const end = item + parent.count;
+    while (role == kHoist && item != end && HoistsNothing(*item)) ++item;
+    if (item != end && role != kDefined) tasks_.push_back({role, static_cast<std::uint32_t>(end - item), item});
   }
 
+  /// Unless the items are kept apart, the plan for one item that hands up definitions serves for them all.
   void List(Term& list, ScopeOp role) {
-    const LeanSpan<Term> items = terms_->ChildrenOf(list);
-    const auto hands_up = [&](const Term& item) { return HandsUp(item) != nullptr; };
-    if (role == kUse && !AnyOf(items, hands_up)) return Each(list, role);
+    LeanSpan<Term> items = terms_->ChildrenOf(list);
+    Term* const first = FindIf(items, [&](const Term& item) { return HandsUp(item) != nullptr; });
+    if (first == nullptr) return Each(list, role);
     Begin();
     Part(nullptr, nullptr, [&] {
-      for (Term& item : items) Edge(item, true);
+      for (Term& item : role == kJoinApart ? items : LeanSpan<Term>(first, 1)) Edge(item, true);
     });
-    FollowEdges(role);
+    if (role == kJoinApart) return FollowEdges(role);
+    Follow(planner_.Plan(role), [&](const ScopeStep& step) { Each(list, step.op); });
   }
 
-  void Node(Term& node, ScopeOp role) {
+  REFLIR_NOINLINE void Node(Term& node, ScopeOp role) {
     const TypeText& type = (*grammar_)[node.detail];
     if (role == kUse && !type.has_scopes) return Each(node, role);
     const LeanSpan<Term> fields = terms_->ChildrenOf(node);
@@ -175,23 +190,19 @@ class NameWalk {
       });
       FollowEdges(role);
     } else {
-      const LeanVector<ScopeStep>& plan = PlanOf(type, role);
-      if (fields.size() <= type.fields.size() && RunAtOnce(plan, fields)) return;
-      Follow(plan, [&](std::size_t field) -> Term& { return fields[field]; });
+      Follow(PlanOf(type, role), [&](const ScopeStep& step) { Push(step.op, fields[step.index]); });
     }
     // Fields that only an older version had are visited first, and so see none of the node's own definitions.
     for (std::size_t i = type.fields.size(); i < fields.size() && !IsHoist(role); ++i) Push(kUse, fields[i]);
   }
 
-  /// Offers the policy a node whose plan is that of an instruction such as `%a = add %b, %c`: one definition that is
-  /// handed up, and then only uses.
-  REFLIR_INLINE bool RunAtOnce(LeanSpan<const ScopeStep> plan, LeanSpan<Term> fields) {
+  /// Whether the plan is that of an instruction such as `%a = add %b, %c`: one definition that is handed up, and then
+  /// only uses.
+  static bool IsInstruction(LeanSpan<const ScopeStep> plan) {
     const std::size_t size = plan.size();
     if (size < 5 || plan[0].op != kOpen || plan[1].op != kDefine || plan[2].op != kSave || plan[size - 2].op != kHandUp)
       return false;
-    const LeanSpan<const ScopeStep> uses(plan.data() + 3, size - 5);
-    return AllOf(uses, [](const ScopeStep& step) { return step.op == kUse; }) &&
-           policy_->TakeInstruction(fields[plan[1].index], uses, fields, scopes_);
+    return AllOf(LeanSpan(plan.data() + 3, size - 5), [](const ScopeStep& step) { return step.op == kUse; });
   }
 
   /// Returns the cached plan for a type without inner scopes. The plan skips the span and the fields that hold no
@@ -206,24 +217,23 @@ class NameWalk {
       plan->EraseIf([&](const ScopeStep& step) {
         return IsRole(step.op) && (step.index == type.span || !type.fields[step.index]->type->may_hold_nodes);
       });
+      if (role == kJoin) type.is_instruction = IsInstruction(*plan);
     }
     return *plan;
   }
 
   /// Plans the node or list that has just been described to the planner, and schedules the steps.
   void FollowEdges(ScopeOp role) {
-    const Stack<ScopeStep>& steps = planner_.Plan(role);
-    tasks_.MakeRoom(steps.size());
-    Follow(steps, [&](std::size_t edge) -> Term& { return *edges_[edge]; });
+    Follow(planner_.Plan(role), [&](const ScopeStep& step) { Push(step.op, *edges_[step.index]); });
   }
 
-  /// Schedules the steps of a plan. They are pushed in reverse, so that the first runs next.
-  template <class Steps, class TermAt>
-  void Follow(const Steps& steps, TermAt term_at) {
+  /// Schedules the steps of a plan, with `push` for each role. They are pushed in reverse, so that the first runs next.
+  template <class PushRole>
+  void Follow(LeanSpan<const ScopeStep> steps, PushRole push) {
     for (std::size_t i = steps.size(); i-- > 0;) {
       const ScopeStep& step = steps[i];
       if (IsRole(step.op)) {
-        Push(step.op, term_at(step.index));
+        push(step);
       } else {
         tasks_.push_back({step.op, step.index, nullptr});
       }

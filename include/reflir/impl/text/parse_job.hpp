@@ -94,7 +94,7 @@ struct ParseJob {
         lexer(text, options.source, grammar.no_language().vocabulary, options.first_line, observer),
         listener(listener) {
     constexpr std::size_t kUsualBytesPerTerm = 5;
-    terms.all.MakeRoom(Min<std::size_t>(text.size() / kUsualBytesPerTerm, 1 << 24));
+    terms.all.MakeRoom(expected_terms = Min<std::size_t>(text.size() / kUsualBytesPerTerm, 1 << 24));
   }
 
   /// Returns the type of the node that a term stands for, or null if it is no node.
@@ -267,6 +267,7 @@ struct ParseJob {
   std::string buffer;                                       ///< Scratch space for TokenText.
   LeanMap<std::uint64_t, std::uint32_t> backquoted_widths;  ///< By the bits of the token's Position.
   std::size_t nodes = 0;
+  std::size_t expected_terms;  ///< A guess from the size of the text.
 
  private:
   /// A node of one of ParseOptions::nested_types, for which no enclosing node of those types has been completed yet.
@@ -342,7 +343,8 @@ struct ParseJob {
   REFLIR_INLINE void Set(Term& parent, std::size_t position, const Element& element, const Capture& capture) {
     if (element.kind < Element::kBool) return terms.Set(parent, position, capture.term);
     const Position at = capture.term.at;
-    if (capture.term.detail == kHole) return terms.Set(parent, position, Hole({kHole, at, capture.token}));
+    if (capture.term.detail == kHole) [[unlikely]]
+      return terms.Set(parent, position, Hole({kHole, at, capture.token}));
     ::new (&terms.all[parent.first + position])
         Term(element.is_text() ? terms.Text(TextOf(capture), at) : terms.Value(ScalarOf(element, capture), at));
   }

@@ -38,7 +38,9 @@ class Reader {
   template <class Late>
   friend class Recovery;
 
-  explicit Reader(ParseJob& job) : job_(job), lexer_(job.lexer), language_(&job.grammar.no_language()) {}
+  explicit Reader(ParseJob& job) : job_(job), lexer_(job.lexer), language_(&job.grammar.no_language()) {
+    captures_.MakeRoom(job.expected_terms / 6);  // Most of a long text is the items of one list.
+  }
   ~Reader() = default;
 
   /// One construct that is being read.

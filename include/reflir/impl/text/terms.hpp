@@ -157,8 +157,10 @@ struct Terms {
 class Symbols {
  public:
   [[nodiscard]] std::size_t size() const { return symbols_.size(); }
-  [[nodiscard]] std::string_view TextOf(std::size_t id) const {
-    return {pool_.begin() + symbols_[id].first, symbols_[id].count};
+  /// The result is valid until a name is added.
+  [[nodiscard]] REFLIR_INLINE std::string_view TextOf(std::size_t id) const {
+    const Symbol& symbol = symbols_[id];
+    return {symbol.count <= kShort ? reinterpret_cast<const char*>(&symbol.stem) : &pool_[symbol.stem], symbol.count};
   }
 
   [[nodiscard]] std::uint32_t TypeOf(std::size_t id) const { return symbols_[id].type; }
@@ -185,16 +187,15 @@ class Symbols {
   /// The digest of a name. For a name of up to kShort bytes, the key and the length determine the name, so no text has
   /// to be compared.
   struct Key {
-    std::uint64_t stem;  ///< The bytes, packed into a word, or 0 if they are too many.
+    std::uint64_t stem;  ///< The bytes, in order at the start of a word, or 0 if they are too many.
     std::uint32_t type;
     std::uint32_t hash;
   };
   static constexpr std::size_t kShort = 8;
 
   struct Symbol {
-    std::uint64_t stem;
+    std::uint64_t stem;  ///< As in Key, but for a long name its offset in pool_.
     std::uint32_t type;
-    std::uint32_t first;  ///< The offset in pool_.
     std::uint32_t count;
   };
 
@@ -203,7 +204,8 @@ class Symbols {
   REFLIR_INLINE static Key KeyOf(std::uint32_t type, std::string_view text) {
     const std::size_t size = text.size();
     if (size < 4) {
-      const std::uint64_t word = ShortWord(text.data(), size);
+      const auto byte = [&](std::size_t i) { return std::uint64_t{static_cast<unsigned char>(text[i])}; };
+      const std::uint64_t word = size != 0 ? byte(0) | byte(size / 2) << 8 | byte(size - 1) << 16 : 0;
       return {word, type, static_cast<std::uint32_t>(HashMix(type, word))};
     }
     const std::uint32_t end =
@@ -215,13 +217,15 @@ class Symbols {
     return {word, type, static_cast<std::uint32_t>(HashMix(type, word << 8 * (10 - size) >> 8 * (10 - size))) + end};
   }
 
-  std::uint32_t Add(Key key, std::string_view text) {
-    if (pool_.size() + text.size() >= UINT32_MAX) throw ValueError("text cannot hold names of 4 GiB in all");
+  REFLIR_NOINLINE std::uint32_t Add(Key key, std::string_view text) {
+    if (size() + text.size() >= UINT32_MAX) throw ValueError("text cannot hold 2^32 names, or a name of 4 GiB");
     const auto id = static_cast<std::uint32_t>(size());
     ids_.MakeRoom();
-    symbols_.Emplace(key.stem, key.type, static_cast<std::uint32_t>(pool_.size()),
-                     static_cast<std::uint32_t>(text.size()));
-    CopyText(pool_.Extend(text.size()), text);
+    if (text.size() > kShort) {
+      key.stem = pool_.size();
+      CopyText(pool_.Extend(text.size()), text);
+    }
+    symbols_.Emplace(key.stem, key.type, static_cast<std::uint32_t>(text.size()));
     ids_.Add(key.hash, id);
     return id;
   }
@@ -229,9 +233,13 @@ class Symbols {
   [[nodiscard]] REFLIR_INLINE const std::uint32_t* IdOf(const Key& key, std::string_view text) const {
     return ids_.Find(key.hash, [&](std::uint32_t id) {
       const Symbol& symbol = symbols_[id];
-      return symbol.stem == key.stem && symbol.type == key.type && symbol.count == text.size() &&
-             (text.size() <= kShort || SameText(TextOf(id), text));
+      return symbol.type == key.type && symbol.count == text.size() &&
+             (text.size() <= kShort ? symbol.stem == key.stem : IsSpelt(symbol, text));
     });
+  }
+
+  [[nodiscard]] REFLIR_NOINLINE bool IsSpelt(const Symbol& symbol, std::string_view text) const {
+    return SameText({&pool_[symbol.stem], text.size()}, text);
   }
 
   IdTable<101> ids_;

@@ -121,8 +121,8 @@ class Vocabulary {
     bucket.insert(bucket.begin() + CountBefore(bucket, is_no_shorter), {literal, DigestOf(literal.text)});
     if (lexicon_ != nullptr) return AddToScanner(literal);
     has_numerals_ = has_numerals_ || IsDigit(literal.text[0]);
-    const bool starts_others = IsWordChar(literal.text[0]) || std::string_view("-#?").find(literal.text[0]) < 3;
-    singles_[static_cast<unsigned char>(literal.text[0])] =
+    const bool starts_others = IsWordChar(literal.text[0]) || std::string_view("-#?/").find(literal.text[0]) < 4;
+    starts_[static_cast<unsigned char>(literal.text[0])] =
         bucket[0].text.size() == 1 && !starts_others ? literal.id : kEnd;
     for (std::size_t i = 1; i < literal.text.size() && IsOperatorChar(literal.text[0]); ++i) {
       pairs_.push_back({literal.text[i - 1], literal.text[i]});
@@ -130,6 +130,10 @@ class Vocabulary {
   }
 
   void Finish(const Literals& literals) {
+    for (char c = '0'; lexicon_ == nullptr && c <= 'z'; ++c) {
+      if (IsAsciiWordChar(c))
+        starts_[static_cast<unsigned char>(c)] = !IsDigit(c) ? kName : (has_numerals_ ? kEnd : kInteger);
+    }
     if (lexicon_ == nullptr) return;
     // The lexer skips comments before it uses the scanner. The scanner has their starts for the printer, which must not
     // write one by accident.
@@ -142,7 +146,7 @@ class Vocabulary {
           c == '?' || IsQuote(c) || lexicon_->line_comment.starts_with(c) || lexicon_->comment_start.starts_with(c);
       is_ordinary_[static_cast<unsigned char>(c)] = !may_be_other;
       const TokenId alone = scanner_->Classify({&c, 1});
-      if (alone != kOther && scanner_->IsAlwaysAlone(c)) singles_[static_cast<unsigned char>(c)] = alone;
+      if (alone != kOther && scanner_->IsAlwaysAlone(c)) starts_[static_cast<unsigned char>(c)] = alone;
     }
   }
 
@@ -151,8 +155,9 @@ class Vocabulary {
   /// Whether some literal is a number, as the `0` of a format is. It is false with a Lexicon.
   [[nodiscard]] bool has_numerals() const { return has_numerals_; }
 
-  /// Returns the token that `c` is by itself, whatever follows it, or kEnd if there is no such token.
-  [[nodiscard]] REFLIR_INLINE TokenId Single(char c) const { return singles_[static_cast<unsigned char>(c)]; }
+  /// Returns the token that `c` is by itself, whatever follows it, or kEnd if there is no such token. Without a
+  /// Lexicon, a letter gives kName, and a digit gives kInteger unless some literal is a number.
+  [[nodiscard]] REFLIR_INLINE TokenId Start(char c) const { return starts_[static_cast<unsigned char>(c)]; }
 
   template <class Visit>
   void ForEach(Visit visit) const {
@@ -240,7 +245,7 @@ class Vocabulary {
   const Lexicon* lexicon_;
   Box<Scanner> scanner_;
   LeanArray<LeanVector<Entry>, 256> buckets_;  ///< The literals by their first byte, the longest first.
-  LeanArray<TokenId, 256> singles_{};
+  LeanArray<TokenId, 256> starts_{};
   LeanArray<bool, 256> is_ordinary_{};
   LeanVector<LeanArray<char, 2>> pairs_{{'/', '/'}};  ///< The adjacent characters within operators, for Joins.
   bool has_numerals_ = false;

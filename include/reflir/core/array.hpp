@@ -16,13 +16,16 @@ namespace reflir {
 
 namespace detail {
 
-/// Where an Array has its items. Most arrays in an IR are the operands of an operator, and those lie in the node
-/// itself, so reading them waits for memory only once. Longer ones come from the pool of nodes while they fit.
-struct InArrayNode : OnHeap {
-  static constexpr std::size_t kOwn = 2;
-
+/// The storage policy of short lists that there are many of. They come from the pool of nodes while they fit.
+struct InPool : OnHeap {
   static void* New(std::size_t bytes) { return Allocate(bytes, alignof(Any)); }
   REFLIR_NOINLINE static void Free(void* block, std::size_t bytes) { Deallocate(block, bytes, alignof(Any)); }
+};
+
+/// Where an Array has its items. Most arrays in an IR are the operands of an operator, and those lie in the node
+/// itself, so reading them waits for memory only once.
+struct InArrayNode : InPool {
+  static constexpr std::size_t kOwn = 2;
 };
 
 using ArrayItems = LeanVector<Any, InArrayNode>;

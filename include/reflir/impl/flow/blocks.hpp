@@ -47,10 +47,11 @@ class BlockCleaner {
     while (!pending.empty()) {
       const Id block = pending.Pop();
       is_queued[block] = false;
-      const LeanVector<Id>& parameters = work_.blocks[block].parameters;
+      const IdList& parameters = work_.blocks[block].parameters;
       if (parameters.empty() || work_.blocks[block].region == kNone || work_.IsEntry(block)) continue;
       // `only[i]` is the parameter itself until another argument is seen, then that argument, and kNone after a second.
-      only = parameters;
+      only.clear();
+      only.Append(parameters.begin(), parameters.end());
       for (const Id use : work_.UsesOf(work_.blocks[block].label)) {
         for (const Id i : IdsOf(only)) {
           const Id argument = work_.ValueAt(work_.edges[work_.uses[use].edge].arguments[i]);

@@ -72,9 +72,8 @@ class Body : public Tables {
 
   /// Returns the value of a variable, and adds it as kOuter if it is new. The caller must keep the node alive.
   REFLIR_INLINE Id ValueOf(const Object* node) {
-    Id& id = ids_[node];
-    if (id == 0) id = NewValue(node) + 1;
-    return id - 1;
+    const Id* const known = ids_.Find(node);
+    return known != nullptr ? *known - 1 : AddValue(node);
   }
   /// Keeps a node alive for as long as the Body.
   const Object* Keep(ObjectRef node) { return kept_.push_back(std::move(node)).get(); }
@@ -174,7 +173,7 @@ class Body : public Tables {
   /// Erases each parameter of the block for which `is_gone(value)` holds, and the arguments that edges pass for it.
   template <class Test>
   void EraseParametersIf(Id block, Test is_gone) {
-    LeanVector<Id>& parameters = blocks[block].parameters;
+    IdList& parameters = blocks[block].parameters;
     if (!AnyOf(parameters, is_gone)) return;
     for (const Id edge : EdgesInto(block)) {
       std::size_t i = 0;
@@ -201,7 +200,7 @@ class Body : public Tables {
     Touch(JumpOf(edge));
   }
   [[nodiscard]] LeanVector<Id> ArgumentsOf(Id edge) const {
-    LeanVector<Id> arguments = edges[edge].arguments;
+    LeanVector<Id> arguments(edges[edge].arguments.begin(), edges[edge].arguments.end());
     for (Id& one : arguments) one = ValueAt(one);
     return arguments;
   }
@@ -257,6 +256,12 @@ class Body : public Tables {
   static Id NextOf(const List& list) {
     if (list.size() >= kNone) throw LimitError("a function cannot have 2^32 values, uses or instructions");
     return static_cast<Id>(list.size());
+  }
+
+  REFLIR_NOINLINE Id AddValue(const Object* node) {
+    const Id id = NewValue(node);
+    ids_[node] = id + 1;
+    return id;
   }
 
   /// Inserts the item `id` into a linked list, in front of `before` or at the end, and sets its `owner` to `list_id`.
@@ -385,7 +390,7 @@ class Body : public Tables {
     const Object* const* argument = parts_.arguments.data();
     for (const Parts::Successor& successor : parts_.successors) {
       const Id edge = NextOf(edges);
-      LeanVector<Id>& arguments =
+      IdList& arguments =
           edges.Emplace(NewUse(ValueOf(successor.label), id, edge), successor.takes_arguments).arguments;
       arguments.MakeRoom(successor.arguments);
       while (arguments.size() < successor.arguments) arguments.push_back(NewUse(ValueOf(*argument++), id, edge));
@@ -445,10 +450,23 @@ class Body : public Tables {
     instructions[id].is_changed = false;
   }
 
+  /// Asks the processor for the entries and nodes of the instructions that were read a little after this one.
+  REFLIR_INLINE void PrefetchAfter(Id id) const {
+    constexpr std::size_t kStep = 12;
+    if (id + 2 * kStep >= instructions.size()) return;
+    REFLIR_PREFETCH(&instructions[id + 2 * kStep]);
+    const Instruction& later = instructions[id + kStep];
+    REFLIR_PREFETCH(later.node);
+    REFLIR_PREFETCH(uses.data() + later.operands.first);
+    REFLIR_PREFETCH(edges.data() + later.edges.first);
+    if (!later.results.empty()) REFLIR_PREFETCH(&values[defined[later.results.first]]);
+  }
+
   /// Appends the node of each instruction of a block, and rebuilds those that have changed. The instructions with
   /// regions must have been rebuilt already.
   void AddItems(Id block, Parts::Items& items) {
     for (const Id id : InstructionsOf(block)) {
+      PrefetchAfter(id);
       if (instructions[id].is_changed) Write(id);
       items.push_back(instructions[id].node);
     }
@@ -460,6 +478,13 @@ class Body : public Tables {
     Parts::Items list, variables, items;
     for (const Id id : BlocksOf(region)) {
       Block& block = blocks[id];
+      if (id + 8 < blocks.size()) {
+        REFLIR_PREFETCH(&blocks[id + 8]);
+        REFLIR_PREFETCH(blocks[id + 4].node);
+        REFLIR_PREFETCH(blocks[id + 4].parameters.data());
+        for (const Id value : blocks[id + 2].parameters) REFLIR_PREFETCH(&values[value]);
+        for (const Id value : blocks[id + 1].parameters) REFLIR_PREFETCH(values[value].node);
+      }
       if (block.node == nullptr) {
         AddItems(id, list);
         return list;

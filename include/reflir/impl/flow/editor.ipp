@@ -46,8 +46,9 @@ inline Id Checked(const Body& body, AnyEditor::Place place) {
 
 /// Returns the value of a variable, and adds one if the function has not mentioned the variable.
 inline Id VariableIn(Body& body, const ObjectRef& variable) {
-  if (!IsVariable(&*variable)) ThrowWrongNode("a variable", variable.get());
   const Id known = body.Find(variable.get());
+  if (known != kNone && body.values[known].is_local()) return known;
+  if (!IsVariable(&*variable)) ThrowWrongNode("a variable", variable.get());
   return known != kNone ? known : body.ValueOf(body.Keep(variable));
 }
 
@@ -204,7 +205,10 @@ REFLIR_ENGINE InstructionId AnyEditor::Previous(InstructionId id) const {
 REFLIR_ENGINE BlockId AnyEditor::BlockOf(InstructionId id) const {
   return {body_->instructions[Checked(*body_, id)].block};
 }
-REFLIR_ENGINE AnyEditor::Place AnyEditor::Before(InstructionId id) const { return {BlockOf(id), id}; }
+REFLIR_ENGINE AnyEditor::Place AnyEditor::Before(InstructionId id) const {
+  body_->PrefetchAround(Checked(*body_, id));
+  return {BlockOf(id), id};
+}
 REFLIR_ENGINE AnyEditor::Place AnyEditor::After(InstructionId id) const { return {BlockOf(id), Next(id)}; }
 
 REFLIR_ENGINE BlockId AnyEditor::BlockOf(const ObjectRef& variable) const {
@@ -233,6 +237,7 @@ REFLIR_ENGINE InstructionId AnyEditor::DefinitionOf(const ObjectRef& variable) c
   const Id id = body_->Find(variable.get());
   if (id == kNone) return {};
   const Value& value = body_->values[id];
+  if (value.first_use != kNone) REFLIR_PREFETCH(&body_->uses[value.first_use]);  // Most callers go on to the uses.
   return value.is_local() && value.kind <= Value::kParameter && value.owner != Body::kRoot ? InstructionId{value.owner}
                                                                                            : InstructionId();
 }

@@ -185,7 +185,7 @@ class Inliner {
                                         block, continuation,
                                         work.ValueOf(work.Keep(Share(copy.values[copy.blocks[from].label].node))));
       if (from != entry) work.blocks[to].node = work.Keep(Share(copy.blocks[from].node));
-      for (const Id value : from != entry ? copy.blocks[from].parameters : LeanVector<Id>())
+      for (const Id value : from != entry ? copy.blocks[from].parameters : IdList())
         work.AddParameter(to, work.ValueOf(copy.values[value].node));
       for (const Id id : copy.InstructionsOf(from)) work.Insert(Share(copy.NodeOf(id)), to, kNone);
       if (const auto values = returned_by(work.blocks[to].last)) work.AddJump(to, continuation, *values);

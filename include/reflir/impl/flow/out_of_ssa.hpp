@@ -23,15 +23,15 @@ namespace reflir::detail::flow {
 
 /// An allocator over the pool of nodes, in which blocks that are taken in turn lie together.
 template <class T>
-struct InPool {
+struct PoolAllocator {
   using value_type = T;  // NOLINT(readability-identifier-naming): the standard's name.
 
-  InPool() = default;
+  PoolAllocator() = default;
   template <class Other>
-  InPool(InPool<Other> /*other*/) {}
+  PoolAllocator(PoolAllocator<Other> /*other*/) {}
   static T* allocate(std::size_t count) { return static_cast<T*>(Allocate(count * sizeof(T), alignof(T))); }
   static void deallocate(T* block, std::size_t count) { Deallocate(block, count * sizeof(T), alignof(T)); }
-  bool operator==(const InPool&) const = default;
+  bool operator==(const PoolAllocator&) const = default;
 };
 
 class SsaDestroyer {
@@ -80,7 +80,7 @@ class SsaDestroyer {
   };
   /// Live ranges, as a map from the start of each to its exclusive end. Instruction number i reads its operands at 2i
   /// and writes its results at 2i + 1.
-  using Ranges = std::map<Id, Id, std::less<>, InPool<std::pair<const Id, Id>>>;
+  using Ranges = std::map<Id, Id, std::less<>, PoolAllocator<std::pair<const Id, Id>>>;
   /// An entry of the union-find over values. The root has the live ranges of the whole class.
   struct Class {
     Id parent = kNone;  ///< kNone until AddClass has computed the value's ranges.
@@ -101,7 +101,7 @@ class SsaDestroyer {
     for (const Id block : cfg_.order) {
       for (const Id edge : work_.EdgesFrom(block)) {
         const Id target = work_.TargetOf(edge);
-        const LeanVector<Id>& parameters = work_.blocks[target].parameters;
+        const IdList& parameters = work_.blocks[target].parameters;
         if (!parameters.empty() && !work_.regions[work_.blocks[block].region].kind->allows_assignment) {
           throw TypeError("it needs regions that are declared as kAssignedRegion");
         }

@@ -252,7 +252,10 @@ struct Parts : PartVisitor {
   };
 
   void Clear() {
-    for (Stack<const Object*>* list : {&operands, &results, &parameters, &arguments}) list->clear();
+    operands.clear();
+    results.clear();
+    parameters.clear();
+    arguments.clear();
     successors.clear();
     regions.clear();
     effects = {};

@@ -207,7 +207,7 @@ class Solver {
     }
     for (const Id edge : own.edges) {
       if (is_forward && !along_(id, operands, edge - own.edges.first)) continue;
-      const LeanVector<Id>& parameters = body_.blocks[body_.TargetOf(edge)].parameters;
+      const IdList& parameters = body_.blocks[body_.TargetOf(edge)].parameters;
       for (const Id i : IdsOf(parameters)) {
         const Id argument = body_.ValueAt(body_.edges[edge].arguments[i]);
         is_forward ? Propagate(parameters[i], CellOf(argument)) : Propagate(argument, CellOf(parameters[i]));

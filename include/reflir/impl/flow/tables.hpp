@@ -8,6 +8,8 @@
 
 namespace reflir::detail::flow {
 
+using IdList = LeanVector<Id, InPool>;
+
 /// A range of consecutive ids.
 struct Ids {
   struct Iterator {
@@ -80,7 +82,7 @@ struct Use {
 struct Edge {
   Id label;              ///< The use of the target's label. The arguments are uses too.
   bool takes_arguments;  ///< The terminator has a field for them. Some languages allow them only on a jump.
-  LeanVector<Id> arguments{};
+  IdList arguments{};
 };
 
 struct Instruction {
@@ -105,7 +107,7 @@ struct Instruction {
 struct Block {
   const Object* node = nullptr;
   Id label = kNone;
-  LeanVector<Id> parameters{};
+  IdList parameters{};
   Id first = kNone;
   Id last = kNone;
   Id region = kNone;  ///< kNone once the block has been erased.
@@ -192,6 +194,17 @@ struct Tables {
     for (const Id use : instructions[id].operands) visit(use);
     for (const Id edge : instructions[id].edges) {
       for (const Id use : edges[edge].arguments) visit(use);
+    }
+  }
+
+  /// Asks the processor for what an edit at this instruction reads, so that those cache misses overlap.
+  void PrefetchAround(Id id) const {
+    const Instruction& own = instructions[id];
+    REFLIR_PREFETCH(&blocks[own.block]);
+    REFLIR_PREFETCH(defined.data() + own.results.first);
+    REFLIR_PREFETCH(uses.data() + own.operands.first);
+    for (const Id neighbour : {own.previous, own.next}) {
+      if (neighbour != kNone) REFLIR_PREFETCH(&instructions[neighbour].next);
     }
   }
 

@@ -63,7 +63,7 @@ class RewriteJob {
   /// Counts the uses in the graph as it was at the start of this sweep. A use that has gone since, or a new variable,
   /// is seen only by the next sweep, so a true answer asks for one.
   bool IsUsed(const Object* variable) {
-    if (mentions_ == nullptr) (mentions_ = Box(new UseCounts()))->Add(root_);
+    if (mentions_ == nullptr) mentions_ = Box(new UseCounts(root_));
     return mentions_->IsUsed(variable) && (matcher_.blocked = true);
   }
 
@@ -131,8 +131,7 @@ class RewriteJob {
   }
 
   REFLIR_NOINLINE ObjectRef SweepCountingUses(const ObjectRef& root) {
-    UseCounts uses;
-    uses.Add(root.get());
+    UseCounts uses(root.get());
     matcher_.uses = &uses;
     return SweepOnce(root, &uses);
   }

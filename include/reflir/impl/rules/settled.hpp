@@ -56,6 +56,9 @@ class SweepTables {
 
   [[nodiscard]] bool IsSettled(const Object* node) { return (marks_.Get(node) & kSettled) != 0; }
 
+  /// Whether the vertex is kept, and is not marked as settled.
+  [[nodiscard]] REFLIR_NOINLINE bool IsOnlyKept(const Object* node) { return marks_.Get(node) == kKept; }
+
   /// Keeps the vertex alive until Collect finds that nothing else holds it.
   REFLIR_NOINLINE void Keep(const Object* node) { Mark(node, kKept); }
 

@@ -122,6 +122,8 @@ class Sweep {
     visit = {node, Lifetime::Count(*node) - 1, level.origin};
     if (level.origin == kInput) {
       if (visit.owners_left != 0 && tables_.Recall(node, children_.temporaries.empty(), results_)) return false;
+    } else if (level.origin == kOwned && visit.owners_left == 1 && uses_ != nullptr && tables_.IsOnlyKept(node)) {
+      visit.owners_left = 0;  // CountUses has kept it, which does not make it old.
     } else if (visit.owners_left != 0 || level.origin == kForeign) {
       if (IsCaptured(node)) {
         results_.push_back({});

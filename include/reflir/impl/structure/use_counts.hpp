@@ -12,6 +12,10 @@ namespace reflir::detail {
 /// Edges are never subtracted, so after a rewrite a count may be too high, but it is never too low.
 class UseCounts {
  public:
+  UseCounts() = default;
+  /// Adds `root` at the first query or change, if there is one. So a sweep that finds no match walks the graph once.
+  explicit UseCounts(const Object* root) : deferred_(root) {}
+
   /// Counts one edge to `root`, and the edges out of each vertex under it that has not been counted before. It calls
   /// `on_new(vertex)` for each such vertex.
   template <class OnNew = void (*)(const Object*)>
@@ -30,7 +34,7 @@ class UseCounts {
 
   /// Gives `copy` the count of `node`. The copy has replaced the node, and its children have replaced the node's.
   void Rebuilt(const Object* node, const Object* copy) {
-    counts_.Update(copy, [count = counts_.Get(node)](unsigned /*before*/) { return count; });
+    counts_.Update(copy, [count = CountOf(node)](unsigned /*before*/) { return count; });
   }
 
   /// Counts a rule's result, which takes over the uses of `node`. Two edges are enough to stand for several.
@@ -46,11 +50,21 @@ class UseCounts {
     is_defined_.Clear(node);
   }
 
-  [[nodiscard]] bool IsSingle(const Object* node) { return counts_.Get(node) == 1 + is_defined_.Get(node); }
-  [[nodiscard]] bool IsUsed(const Object* node) { return counts_.Get(node) > is_defined_.Get(node); }
+  [[nodiscard]] bool IsSingle(const Object* node) { return UsesOf(node) == 1; }
+  [[nodiscard]] bool IsUsed(const Object* node) { return UsesOf(node) > 0; }
 
  private:
   static constexpr unsigned kMany = 3;
+
+  unsigned CountOf(const Object* node) {
+    if (deferred_ != nullptr) Add(Exchange(deferred_, nullptr));
+    return counts_.Get(node);
+  }
+
+  int UsesOf(const Object* node) {
+    const auto count = static_cast<int>(CountOf(node));
+    return count - static_cast<int>(is_defined_.Get(node));
+  }
 
   REFLIR_NOINLINE void NoteDefinitions(const Object* binder) {
     ForEachDefined(binder, [&](const Object* variable, const Object* /*holder*/) {
@@ -58,6 +72,7 @@ class UseCounts {
     });
   }
 
+  const Object* deferred_ = nullptr;
   AddressBits<2> counts_;  ///< The edges to each vertex, including a variable's definition.
   AddressBits<1> is_defined_;
   ChildList pending_;

@@ -35,7 +35,7 @@ inline bool NamesType(const PatternNode& pattern, const TypeInfo& owner) {
 /// there are several.
 REFLIR_COLD inline std::uint64_t SoleSubtypeOf(const PatternNode& member) {
   std::uint64_t found = 0;
-  for (const std::string_view key : ListTypeKeys()) {
+  for (const std::string_view key : TypeKeys()) {
     const TypeInfo* type = FindTypeInfo(key);
     if (type == nullptr || type->depth <= member.type->depth || !type->IsSubtypeOf(*member.type)) continue;
     if (Exchange(found, type->hash()) != 0) ThrowInheritedMember(member, *type);

@@ -221,7 +221,7 @@ class RightSide {
   static bool MayStandFor(const TypeInfo& now, const TypeInfo& old) {
     if (AreRelated(now, old) || (old.depth > 1 && now.IsSubtypeOf(*old.parent))) return true;
     LeanVector<const TypeInfo*> owners{&old, &now};
-    for (const std::string_view key : ListTypeKeys()) {
+    for (const std::string_view key : TypeKeys()) {
       const TypeInfo* type = FindTypeInfo(key);
       if (type != nullptr && type->lineage[1] == old.lineage[1]) owners.push_back(type);
     }

@@ -33,7 +33,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/lean_map.hpp>
 #include <reflir/impl/node/lean_vector.hpp>
@@ -135,7 +134,7 @@ struct State {
   bool ends_name = false;                    ///< That leaf is a variable's name, and the form has no fixed values.
   const TypeText* opens_block_of = nullptr;  ///< If the last token opened a block, the type whose form has the block.
 
-  std::optional<bool> is_steady{};  ///< The cache of Grammar::IsSteady.
+  std::int8_t steadiness = 0;  ///< The cache of Grammar::IsSteady: 1, -1, or 0 if it is not known yet.
 
   /// The context for an operand that comes next. PrepareTerm fills it when it is first needed.
   Context term{};

@@ -13,7 +13,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <reflir/algo/equal.hpp>
 #include <reflir/impl/io/loader.hpp>
 #include <reflir/impl/node/algorithms.hpp>
@@ -22,7 +21,6 @@
 #include <reflir/impl/text/name_resolver.hpp>
 #include <reflir/impl/text/parse_job.hpp>
 #include <utility>
-#include <vector>
 
 namespace reflir::detail::text {
 
@@ -132,8 +130,8 @@ class Builder {
     Versions versions{};
     bool is_old = false;  ///< The versions differ from the current ones, so its nodes need an upgrade.
     Map<String, Any> defaults{};
-    /// By position, those of `defaults` that differ from the current default. All are empty for an old type.
-    LeanVector<std::optional<Any>> changed_defaults{};
+    /// By position, those of `defaults` that differ from the current default. All are null for an old type.
+    LeanVector<Box<Any>> changed_defaults{};
   };
 
   /// Tells the loader the version of each type that the text has. A header of format version 1 lists an ancestor only
@@ -169,7 +167,7 @@ class Builder {
       if (type.table->Find(name) == nullptr && job_->options.load.skip_unknown_fields) continue;
       const FieldInfo& field = type.table->Get(name);
       const bool is_same = !type.table->IsRequired(field) && StructuralEqual(value, type.table->DefaultOf(field));
-      if (!is_same) saved->changed_defaults[type.PositionOf(field)] = value;
+      if (!is_same) saved->changed_defaults[type.PositionOf(field)] = Box(new Any(value));
     }
     saved_.resize(Max<std::size_t>(saved_.size(), type.index + 1));
     return *(saved_[type.index] = std::move(saved));
@@ -312,7 +310,7 @@ class Builder {
     const TypeText& type = job_->grammar[name.detail];
     const std::string_view text = job_->symbols.TextOf(name.first);
     if (IsOld(type)) {
-      std::vector<NamedValue> fields;
+      LeanVector<NamedValue> fields;
       if (type.name != kNoField) fields.push_back({type.fields[type.name]->name, text});
       return Upgraded(type, fields);
     }
@@ -333,10 +331,8 @@ class Builder {
   /// required list becomes empty, and any other required field is an error.
   void LeaveOut(const TypeText& type, std::size_t position, const ObjectRef& draft) {
     const FieldInfo& field = *type.fields[position];
-    if (const std::optional<Any>* usual = job_->header ? &SavedOf(type).changed_defaults[position] : nullptr;
-        usual != nullptr && usual->has_value()) {
-      return loader_.Fill(*type.table, field, OriginOf(draft), Any(**usual));
-    }
+    if (const Any* usual = job_->header ? SavedOf(type).changed_defaults[position].get() : nullptr)
+      return loader_.Fill(*type.table, field, OriginOf(draft), Any(*usual));
     if (!type.table->IsRequired(field)) return;
     if (!type.Needs(position)) return loader_.Fill(*type.table, field, OriginOf(draft), Array<Any>());
     const auto may_lack = [&](const Form& form) {
@@ -480,7 +476,7 @@ class Builder {
 
   ObjectRef Upgraded(const Term& node, const ArrayItems& values) {
     const TypeText& type = job_->grammar[node.detail];
-    std::vector<NamedValue> fields;
+    LeanVector<NamedValue> fields;
     for (std::size_t i = 0; i < values.size(); ++i) {
       if (i >= type.fields.size()) {
         fields.push_back({values[i].cast<std::string_view>(), values[i + 1]});
@@ -494,7 +490,7 @@ class Builder {
 
   /// Makes a node through the upgrades of its type. It first adds the fields that the text leaves out, so that an
   /// upgrade sees the same fields as it would from any other kind of file.
-  ObjectRef Upgraded(const TypeText& type, std::vector<NamedValue>& fields) {
+  ObjectRef Upgraded(const TypeText& type, LeanVector<NamedValue>& fields) {
     const auto add = [&](std::string_view name, const Any& value) {
       const auto is_it = [&](const NamedValue& given) { return given.name == name; };
       if (!AnyOf(fields, is_it)) fields.push_back({name, value});
@@ -508,7 +504,7 @@ class Builder {
     for (std::size_t i = 0; i < type.fields_before_span; ++i) {
       if (type.table->IsRequired(*type.fields[i]) && !type.Needs(i)) add(type.fields[i]->name, Array<Any>());
     }
-    return loader_.Build(*type.info, saved.versions, fields);
+    return loader_.Build(*type.info, saved.versions, {fields.data(), fields.size()});
   }
 
   ParseJob* job_;

@@ -118,7 +118,8 @@ class Grammar final : public Automaton {
 
   /// Whether every operand that this state takes leads back to the state, and cannot be continued by any token.
   REFLIR_INLINE bool IsSteady(State& state) {
-    return state.is_steady ? *state.is_steady : *(state.is_steady = FindSteady(state));
+    if (state.steadiness == 0) state.steadiness = FindSteady(state) ? 1 : -1;
+    return state.steadiness > 0;
   }
 
   /// Returns the form that an empty text has in this slot, or null.

@@ -17,6 +17,7 @@
 
 #include <bit>
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <reflir/impl/io/text_source.hpp>
 #include <reflir/impl/node/algorithms.hpp>
@@ -169,8 +170,11 @@ class Lexer {
   }
 
   template <class... Pieces>
-  [[noreturn]] REFLIR_COLD void Fail(Position at, const Pieces&... pieces) const {
-    const std::string problem = StrCat(pieces...);
+  [[noreturn]] REFLIR_THIN void Fail(Position at, const Pieces&... pieces) const {
+    FailWith(at, {TextPiece(pieces)...});
+  }
+  [[noreturn]] REFLIR_COLD void FailWith(Position at, std::initializer_list<TextPiece> pieces) const {
+    const std::string problem = JoinPieces(pieces);
     throw ParseError(Located(at, problem), SpanAt(at), problem);
   }
 

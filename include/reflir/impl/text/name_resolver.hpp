@@ -112,7 +112,8 @@ class NameResolver final : NamePolicy {
     Variable& variable = variables.push_back(Variable{.first = name, .columns = ColumnsOf(name)});
     variable.first.count = 0;
     const Map<String, ObjectRef>& given = job_->options.variables;
-    if (!given.empty()) variable.node = given.Get(job_->symbols.TextOf(name.first)).value_or(nullptr);
+    if (const String text = given.empty() ? "" : job_->symbols.TextOf(name.first); given.contains(text))
+      variable.node = given.at(text);
     return (known = static_cast<std::uint32_t>(variables.size())) - 1;
   }
 

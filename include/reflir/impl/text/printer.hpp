@@ -20,7 +20,6 @@
 // gives up when it meets that node again. From terms, the node proves small enough to repeat: `(x + 1) * (x + 1)`.
 #pragma once
 
-#include <optional>
 #include <reflir/impl/text/fill.hpp>
 #include <reflir/impl/text/node_graph.hpp>
 #include <reflir/impl/text/term_printer.hpp>
@@ -39,18 +38,18 @@ class Printer {
     const bool may_be_plain = type_ != nullptr && root_.defined() && !options_.header && !options_.keep_sharing;
     if (may_be_plain) Grammar::Prepared(dialect_, [&](Grammar& grammar) { FromNodes(grammar); });
     try {
-      if (!text_) FromTerms(/*avoids_keywords=*/false);
+      if (!is_done_) FromTerms(/*avoids_keywords=*/false);
     } catch (const Unspellable&) {
       if (dialect_.lexicon()->keywords == Keywords::kReserved) throw;
       FromTerms(/*avoids_keywords=*/true);
     }
-    return std::move(*text_);
+    return std::move(text_);
   }
 
  private:
-  /// Tries the fast way. text_ stays empty if the graph needs more.
+  /// Tries the fast way. is_done_ stays false if the graph needs more.
   void FromNodes(Grammar& grammar) {
-    text_.reset();
+    is_done_ = false;
     TokenWriter out(grammar);
     out.SetLanguage(grammar.LanguageFor(*type_, out.language()));
     NodeGraph graph(grammar, root_, options_.spans);
@@ -63,7 +62,7 @@ class Printer {
   void FromTerms(bool avoids_keywords) {
     constexpr int kMostRounds = 8;
     LeanVector<bool> bracketed;
-    for (int round = 1; !text_; ++round) {
+    for (int round = 1; !is_done_; ++round) {
       Box<Flattener> flat;
       const std::shared_ptr<Grammar> grammar = Grammar::Prepared(dialect_, [&](Grammar& fresh) {
         flat = Box(new Flattener(root_.get(), fresh, options_));
@@ -87,8 +86,9 @@ class Printer {
 
   void Take(TokenWriter& out) {
     text_ = out.Take();
-    if (options_.width != 0) text_ = Filled(*text_, out.language().vocabulary, options_.width);
-    if (options_.header) *text_ += '\n';
+    if (options_.width != 0) text_ = Filled(text_, out.language().vocabulary, options_.width);
+    if (options_.header) text_ += '\n';
+    is_done_ = true;
   }
 
   const ObjectRef& root_;
@@ -96,7 +96,8 @@ class Printer {
   Dialect dialect_;
   const TextOptions& options_;
   bool has_comments_;
-  std::optional<std::string> text_;
+  bool is_done_ = false;
+  std::string text_;
 };
 
 /// Chooses the dialect and prints. If the root's type or an ancestor has TextRemarks::prepare, that runs first.

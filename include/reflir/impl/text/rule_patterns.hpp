@@ -135,9 +135,10 @@ class RulePatterns {
     const std::string text(job_->symbols.TextOf(name.first));
     if (const Search* known = variables_.Find(name.first)) return *known;
     if (defined_.Find(name.first) == nullptr) {
-      const std::optional<ObjectRef> given = job_->options.variables.Get(text);
-      if (!given) Fail(name, "nothing defines the variable ", Quoted(text), "; for a capture, write ?", text);
-      return MatchLiteral(*given);
+      const Map<String, ObjectRef>& given = job_->options.variables;
+      if (!given.contains(text))
+        Fail(name, "nothing defines the variable ", Quoted(text), "; for a capture, write ?", text);
+      return MatchLiteral(given.at(text));
     }
     if (name.count != 0 && Exchange(begun_[name.first], true)) Fail(name, "this is defined in terms of itself");
     const TypeText& type = job_->grammar[name.detail];

@@ -462,6 +462,16 @@ class Body : public Tables {
     if (!later.results.empty()) REFLIR_PREFETCH(&values[defined[later.results.first]]);
   }
 
+  /// The same for blocks. Each step towards the nodes of their parameters is taken a little later than the one before.
+  REFLIR_INLINE void PrefetchAfterBlock(Id id) const {
+    if (id + 8 >= blocks.size()) return;
+    REFLIR_PREFETCH(&blocks[id + 8]);
+    REFLIR_PREFETCH(blocks[id + 4].node);
+    REFLIR_PREFETCH(blocks[id + 4].parameters.data());
+    for (const Id value : blocks[id + 2].parameters) REFLIR_PREFETCH(&values[value]);
+    for (const Id value : blocks[id + 1].parameters) REFLIR_PREFETCH(values[value].node);
+  }
+
   /// Appends the node of each instruction of a block, and rebuilds those that have changed. The instructions with
   /// regions must have been rebuilt already.
   void AddItems(Id block, Parts::Items& items) {
@@ -478,13 +488,7 @@ class Body : public Tables {
     Parts::Items list, variables, items;
     for (const Id id : BlocksOf(region)) {
       Block& block = blocks[id];
-      if (id + 8 < blocks.size()) {
-        REFLIR_PREFETCH(&blocks[id + 8]);
-        REFLIR_PREFETCH(blocks[id + 4].node);
-        REFLIR_PREFETCH(blocks[id + 4].parameters.data());
-        for (const Id value : blocks[id + 2].parameters) REFLIR_PREFETCH(&values[value]);
-        for (const Id value : blocks[id + 1].parameters) REFLIR_PREFETCH(values[value].node);
-      }
+      PrefetchAfterBlock(id);
       if (block.node == nullptr) {
         AddItems(id, list);
         return list;

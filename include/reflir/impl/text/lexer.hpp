@@ -317,7 +317,7 @@ class Lexer {
   /// Skips a block comment, with any comments that are nested in it.
   void SkipComment(const Lexicon& lexicon) {
     const Position start = token_.at = Here();
-    token_.text = {next_, 0};
+    token_.text = Rest().substr(0, 0);
     PassLines(lexicon.comment_start.size());
     for (std::size_t depth = 1; depth != 0;) {
       if (next_ == End()) Fail(start, "this comment has no closing ", Quoted(lexicon.comment_end));
@@ -499,7 +499,7 @@ class Lexer {
 
   /// Consumes a quoted token from its opening quote to its closing one.
   void Quote(Escapes escapes = Escapes::kBackslash, bool has_lines = false) {
-    token_.text = {next_, 0};
+    token_.text = Rest().substr(0, 0);
     const char quote = *next_++;
     for (bool is_escaped = false;; PassLines(1)) {
       if (next_ == End() || (!has_lines && (*next_ == '\n' || *next_ == '\r'))) {

@@ -128,7 +128,7 @@ class DefinedType : public TypeInfo {
     parent = &base;
     depth = base.depth + 1;
     lineage = base.lineage;
-    lineage[depth] = detail::HashKey(key);
+    lineage[depth] = own_hash = detail::HashKey(key);
     alignment = base.alignment;
     kind = own_kind != NodeKind::kValue ? own_kind : base.kind;
     hooks = &detail::kReflectionHooks;

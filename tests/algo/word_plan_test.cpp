@@ -3,6 +3,7 @@
 #include <reflir/algo/hash.hpp>
 #include <reflir/algo/rewrite.hpp>
 #include <reflir/impl/structure/hasher.hpp>
+#include <set>
 
 #include "support/check.hpp"
 
@@ -109,6 +110,29 @@ TEST_CASE("hashing by words gives what the field table does, whatever the layout
     REQUIRE(StructuralEqual(graph, DeepCopy(graph)));
     REQUIRE(!StructuralEqual(graph, other));
   }
+}
+
+TEST_CASE("small terms over small numbers have distinct hashes, which spread in their low bits") {
+  const auto term = [](int shape, std::int64_t a, std::int64_t b, std::int64_t c) -> ObjectRef {
+    const ObjectRef x = Make<Literal>(a), y = Make<Literal>(b), z = Make<Literal>(c);
+    switch (shape) {
+      case 0: return Make<Pair>(Make<Pair>(x, y), z);
+      case 1: return Make<Pair>(x, Make<Pair>(y, z));
+      case 2: return Make<Pair>(Make<Pair>(x, y), Make<Pair>(z, x));
+      case 3: return Make<Mixed>(a, y, 0, z);
+      case 4: return Make<Mixed>(a, y, 0, nullptr, c);
+      default: return Make<Mixed>(a, nullptr, 0, y, c);
+    }
+  };
+  constexpr int kCount = 6 * 16 * 16 * 16;
+  std::set<std::uint64_t> whole, low;
+  for (int i = 0; i < kCount; ++i) {
+    const std::uint64_t hash = StructuralHash(term(i >> 12, i >> 8 & 15, i >> 4 & 15, i & 15));
+    whole.insert(hash);
+    low.insert(hash % (1 << 16));
+  }
+  CHECK(whole.size() == kCount);
+  CHECK(low.size() > 20'000);  // Random numbers would fill about 20,500 of the slots.
 }
 
 }  // namespace reflir::word_plan_test

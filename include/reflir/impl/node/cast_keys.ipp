@@ -62,7 +62,10 @@ REFLIR_ENGINE bool CastKeys::AssignHash(const KeyGroup& group, CastKey& cast) {
   const Settled* same = group.types;
   for (; same != nullptr && !IsSame(cast, *same->type); same = same->next) ++position;
   Store(cast.hash, position == 0 ? cast.hash_of_key : HashMix(cast.hash_of_key, position));
-  if (cast.type != nullptr) Store(cast.type->lineage[cast.type->depth], cast.hash);
+  if (cast.type != nullptr) {
+    Store(cast.type->lineage[cast.type->depth], cast.hash);
+    Store(cast.type->own_hash, cast.hash);
+  }
   return same != nullptr;
 }
 

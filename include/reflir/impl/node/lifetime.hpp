@@ -207,6 +207,7 @@ struct REFLIR_LOCAL TypeInfoHolder {
     TypeFunctions reflected;
     T::ReflirReflection::template Complete<T>(reflected);
     return {.lineage = Lineage(),
+            .own_hash = kFirstHash<T>,
             .key = kTypeKey<T>,
             .parent = TypeInfoPointer<typename T::ReflirParent>(),
             .depth = DepthOf<T>(),

@@ -29,7 +29,7 @@
 // Modules share nodes only when they agree on this tag. Raise the layout number with any change to a type
 // that crosses modules: Object, TypeInfo, Any, the containers, the field tables and the registry.
 #ifndef REFLIR_LAYOUT
-#define REFLIR_LAYOUT "5"
+#define REFLIR_LAYOUT "6"
 #endif
 #if defined(_LIBCPP_VERSION)
 #define REFLIR_STANDARD_LIBRARY "libc++"

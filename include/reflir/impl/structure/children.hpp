@@ -44,7 +44,7 @@ REFLIR_INLINE inline void PrefetchNear(const void* node, std::intptr_t distance)
   REFLIR_PREFETCH(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(node) + distance));
 }
 REFLIR_INLINE inline void PrefetchAfter(const void* node) { PrefetchNear(node, 1024); }
-REFLIR_INLINE inline void PrefetchBefore(const Object* node) { PrefetchNear(node, -1024); }
+REFLIR_INLINE inline void PrefetchBefore(const Object* node) { PrefetchNear(node, -4096); }
 
 /// kOneNumber and kTwoRefs are the WordPlans of the commonest nodes: an integer literal and a binary operator.
 inline constexpr std::size_t kNumberWords = sizeof(std::int64_t) / sizeof(void*);

@@ -24,68 +24,76 @@ class TreeHasher : public HashPolicy<Late> {
   REFLIR_INLINE bool Enter(const Object* node, std::uint64_t& hash, ChildList& children) {
     const WordPlan words = depth_left_ != 0 ? PlanOf(node->GetTypeInfo()) : 0;
     if (words == 0) return HashPolicy<Late>::Enter(node, hash, children);
-    hash = OfWords(node, words, depth_left_);
+    hash = words == kTwoRefs ? OfPairs(node, depth_left_) : OfAnyWords(node, words, depth_left_);
     return false;
   }
 
  private:
-  std::uint64_t OfWords(const Object* node, WordPlan words, unsigned depth_left) {
-    return words == kTwoRefs ? OfPair<1>(node, depth_left) : OfAnyWords(node, words, depth_left);
+  /// Hashes a node that has just two Refs. The order that suits its operands also serves the levels that are inlined.
+  REFLIR_NOINLINE std::uint64_t OfPairs(const Object* node, unsigned depth_left) {
+    if (depth_left == 0) return ByBottomUp(node, 0);
+    const auto* pair = reinterpret_cast<const ObjectRef*>(node + 1);
+    const bool is_left_first = LiesBelow(pair[1].get(), pair[0].get());
+    return is_left_first ? OfPair<0, 2>(node, depth_left - 1) : OfPair<1, 2>(node, depth_left - 1);
   }
 
-  /// Hashes a node that has just two Refs. `kInlined` further levels are inlined, as a compiler would do for a small
-  /// recursive function.
-  template <int kInlined>
+  /// Takes the operand `kFirst` first. `kLevels` levels are inlined, as a compiler would do for a small recursive
+  /// function. Below those, only a pair of numbers is hashed without a call.
+  template <int kFirst, int kLevels>
   REFLIR_INLINE std::uint64_t OfPair(const Object* node, unsigned depth_left) {
     const auto* pair = reinterpret_cast<const ObjectRef*>(node + 1);
-    const Object* left = pair[0].get();
-    const Object* right = pair[1].get();
-    if (left == nullptr || right == nullptr) [[unlikely]] {
+    const Object* const first = pair[kFirst].get();
+    const Object* const second = pair[1 - kFirst].get();
+    if (first == nullptr || second == nullptr) [[unlikely]] {
       return OfAnyWords(node, kTwoRefs, depth_left);
     }
     PrefetchBefore(node);
-    const bool is_left_first = LiesBelow(right, left) || IsShared(left);
-    const std::uint64_t first = OfChild<kInlined>(is_left_first ? left : right, depth_left - 1);
-    const std::uint64_t second = OfChild<kInlined>(is_left_first ? right : left, depth_left - 1);
-    const std::uint64_t state = std::rotl(node->GetTypeInfo().hash(), 2);
-    return MixChild(MixChild(state, is_left_first ? first : second), is_left_first ? second : first);
+    std::uint64_t hashes[2];
+    if (PlanOf(first->GetTypeInfo()) == kOneNumber && PlanOf(second->GetTypeInfo()) == kOneNumber) [[likely]] {
+      hashes[kFirst] = OfNumber(first);
+      hashes[1 - kFirst] = OfNumber(second);
+    } else if constexpr (kLevels == 0) {
+      return OfPairs(node, depth_left);
+    } else {
+      hashes[kFirst] = OfChild<kFirst, kLevels - 1>(first, depth_left);
+      hashes[1 - kFirst] = OfChild<kFirst, kLevels - 1>(second, depth_left);
+    }
+    return MixChildren(node->GetTypeInfo().hash(), hashes[0], hashes[1]);
+  }
+
+  REFLIR_INLINE static std::uint64_t OfNumber(const Object* node) {
+    return MixWord(node->GetTypeInfo().hash(), ReadAs<std::uint64_t>(node + 1));
   }
 
   REFLIR_NOINLINE std::uint64_t OfAnyWords(const Object* node, WordPlan words, unsigned depth_left) {
-    const Object* children[4 * sizeof(WordPlan)];
+    if (depth_left == 0) return ByBottomUp(node, 0);
+    std::uint64_t hashes[4 * sizeof(WordPlan)];
     std::size_t count = 0;
     std::uint64_t state = node->GetTypeInfo().hash();
     for (const char* word = reinterpret_cast<const char*>(node + 1); words != 1; words >>= 2, word += sizeof(void*)) {
       if ((words & kRefWord) != 0) {
-        children[count] = reinterpret_cast<const ObjectRef*>(word)->get();
-        if (children[count] != nullptr) {
-          ++count;
-          state = std::rotl(state, 1);
+        if (const Object* child = reinterpret_cast<const ObjectRef*>(word)->get()) {
+          hashes[count++] = OfChild<0, 0>(child, depth_left - 1);
         } else {
-          state = HashMix(state, 0);
+          state = HashMix(state, count);
         }
       } else if ((words & kNumberWord) != 0) {
-        state = HashMix(state, ReadAs<std::uint64_t>(word));
+        state = MixWord(state, ReadAs<std::uint64_t>(word));
         words >>= 2 * (kNumberWords - 1);
         word += sizeof(std::int64_t) - sizeof(void*);
       }
     }
-    for (std::size_t i = 0; i < count; ++i) state = MixChild(state, OfChild<0>(children[i], depth_left - 1));
-    return state;
+    return MixAll(state, {hashes, count});
   }
 
-  template <int kInlined>
+  template <int kFirst, int kLevels>
   REFLIR_INLINE std::uint64_t OfChild(const Object* child, unsigned depth_left) {
-    const TypeInfo& type = child->GetTypeInfo();
-    const WordPlan words = PlanOf(type);
-    if (words == kOneNumber) return HashMix(type.hash(), ReadAs<std::uint64_t>(child + 1));
-    if (words == 0 || depth_left == 0 || IsShared(child)) [[unlikely]] {
-      return ByBottomUp(child, depth_left);
+    const WordPlan words = PlanOf(child->GetTypeInfo());
+    if (words == kOneNumber) return OfNumber(child);
+    if (words != kTwoRefs || IsShared(child)) [[unlikely]] {
+      return words != 0 && !IsShared(child) ? OfAnyWords(child, words, depth_left) : ByBottomUp(child, depth_left);
     }
-    if constexpr (kInlined != 0) {
-      if (words == kTwoRefs) return OfPair<kInlined - 1>(child, depth_left);
-    }
-    return OfWords(child, words, depth_left);
+    return OfPair<kFirst, kLevels>(child, depth_left);
   }
 
   /// Hashes a child by a nested run of the BottomUp, which may recurse only as deep as `depth_left` still allows.

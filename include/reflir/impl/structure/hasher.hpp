@@ -3,8 +3,8 @@
 // A vertex is hashed in two steps. LocalHash starts from the hash of the type's key, mixes in the plain values of the
 // compared fields, and lists the children. HashPolicy::Leave then mixes in the children's hashes. For `1 + 2`:
 //
-//     hash(1)     = HashMix(hash of Int, 1)
-//     hash(1 + 2) = MixChild(MixChild(hash of Add rotated by 2, hash(1)), hash(2))
+//     hash(1)     = MixWord(hash of Int, 1)
+//     hash(1 + 2) = MixChildren(hash of Add, hash(1), hash(2))
 //
 // No address enters a hash, so it is the same in every process. hash.ipp has a faster path that must give the same
 // values.
@@ -20,9 +20,21 @@
 
 namespace reflir::detail {
 
-/// Mixes a child's hash into the state. It does half the work of HashMix, which is enough for a value that is a hash.
-constexpr std::uint64_t MixChild(std::uint64_t state, std::uint64_t child) {
-  return std::rotl((state + child) * 0x9E3779B97F4A7C15, 29);
+/// Does half the work of HashMix. The rotation brings the best bits of the product to the low end, where tables look.
+constexpr std::uint64_t MixWord(std::uint64_t state, std::uint64_t word) {
+  return std::rotl((state + word) * 0x9E3779B97F4A7C15, 29);
+}
+
+/// Mixes in the hashes of two children with one multiplication. MixWord is nearly linear, so each term of the sum has a
+/// rotation of its own. Otherwise `1 + 4` and `2 + 3` would collide.
+constexpr std::uint64_t MixChildren(std::uint64_t state, std::uint64_t first, std::uint64_t second) {
+  return MixWord(std::rotl(state, 21) + std::rotl(first, 43), second);
+}
+
+inline std::uint64_t MixAll(std::uint64_t state, LeanSpan<const std::uint64_t> children) {
+  for (std::size_t i = 0; i < children.size(); i += 2)
+    state = MixChildren(state, children[i], i + 1 < children.size() ? children[i + 1] : 0);
+  return state;
 }
 
 /// Hashes what one vertex holds itself, and lists the children whose hashes complete it.
@@ -42,16 +54,17 @@ class LocalHash {
 
   REFLIR_INLINE static std::uint64_t OfFields(std::uint64_t state, const FieldTable& table, const void* origin,
                                               ChildList& children) {
+    std::uint64_t count = 0;
     for (const FieldInfo& field : table.compared()) {
       if (field.shortcut == Shortcut::kInt64) {
-        state = HashMix(state, ReadAs<std::uint64_t>(field.In(origin)));
+        state = MixWord(state, ReadAs<std::uint64_t>(field.In(origin)));
       } else if (field.shortcut != Shortcut::kRef) {
         state = LocalHash(state, children).WithField(*field.type, field.In(origin));
       } else if (const Object* child = RefAt(field, origin)) {
-        state = std::rotl(state, 1);  // Cheaper than a mix, and still tells (x, null) from (null, x).
+        ++count;
         children.nodes.push_back(child);
       } else {
-        state = HashMix(state, 0);
+        state = HashMix(state, count);  // The count tells (x, null) from (null, x).
       }
     }
     return state;
@@ -142,13 +155,7 @@ struct HashPolicy {
   }
 
   REFLIR_INLINE static void Leave(const Object* node, std::uint64_t& hash, LeanSpan<std::uint64_t> results) {
-    std::uint64_t state = hash;
-    if (BuiltinOf(node) == Builtin::kMap) {
-      state = HashMix(state, SumOfEntries(node, results));
-    } else {
-      for (const std::uint64_t result : results) state = MixChild(state, result);
-    }
-    hash = state;
+    hash = BuiltinOf(node) == Builtin::kMap ? HashMix(hash, SumOfEntries(node, results)) : MixAll(hash, results);
   }
 
   /// Adds up the hashes of a Map's entries, so that their order does not matter.

@@ -20,6 +20,7 @@ struct BlockFields {
       if (Exchange(part, &field) != nullptr || (!options.terminator && options.reach != Reach::kThroughout)) Fail();
     }
     if (body == nullptr) Fail();
+    has_others = !AllOf(table->links(), [&](const FieldInfo& field) { return IsPart(field); });
   }
 
   [[nodiscard]] bool IsPart(const FieldInfo& field) const {
@@ -35,7 +36,7 @@ struct BlockFields {
     if (name == nullptr || !IsVariable(name))
       throw ValueError("a ", type->key, " stands among blocks, but has no label");
     on_label(name);
-    for (const FieldInfo& field : table->links()) {
+    for (const FieldInfo& field : table->links().first(has_others ? table->links().size() : 0)) {
       if (IsPart(field) || IsClosed(ChildOf(field.Read(node)))) continue;
       ThrowBadField(type->key, field.name, "holds a variable, but is no part of the block; is it its `terminator`?");
     }
@@ -97,6 +98,7 @@ struct BlockFields {
   const FieldInfo* parameters = nullptr;
   const FieldInfo* body = nullptr;
   const FieldInfo* terminator = nullptr;
+  bool has_others = false;  ///< Some further field can hold nodes.
 
  private:
   [[noreturn]] REFLIR_COLD void Fail() const {

@@ -56,24 +56,22 @@ class Body : public Tables {
     Expect(&*function);
     regions.push_back({kNone});
     Link(blocks, regions[0], &Block::region, NewBlock(), 0, kNone);
-    Link(instructions, blocks[0], &Instruction::block, Add(&*function), 0, kNone);
+    Add(&*function, 0);
     if (instructions[kRoot].regions.empty())
       throw TypeError("a ", function->GetTypeKey(), " has no field with the option `region`");
     ReadPending();
   }
 
   /// Returns the value of a variable, or kNone if the function has not mentioned it.
-  [[nodiscard]] Id Find(const Object* node) const {
-    const Id* id = node != nullptr ? ids_.Find(node) : nullptr;
-    return id != nullptr ? *id - 1 : kNone;
-  }
+  [[nodiscard]] Id Find(const Object* node) const { return ids_.Get(node) - 1; }
 
   // Editing. These functions check nothing; editor.ipp adds the checks for users.
 
   /// Returns the value of a variable, and adds it as kOuter if it is new. The caller must keep the node alive.
   REFLIR_INLINE Id ValueOf(const Object* node) {
-    const Id* const known = ids_.Find(node);
-    return known != nullptr ? *known - 1 : AddValue(node);
+    Id& known = ids_[node];
+    if (known == 0) known = NewValue(node) + 1;
+    return known - 1;
   }
   /// Keeps a node alive for as long as the Body.
   const Object* Keep(ObjectRef node) { return kept_.push_back(std::move(node)).get(); }
@@ -85,8 +83,7 @@ class Body : public Tables {
 
   /// Reads an instruction, and inserts it in front of `before`, or at the end of the block if that is kNone.
   Id Insert(const ObjectRef& node, Id block, Id before) {
-    const Id id = Add(Keep(node));
-    Link(instructions, blocks[block], &Instruction::block, id, block, before);
+    const Id id = Add(Keep(node), block, before);
     ReadPending();
     TouchBlock(block);
     return id;
@@ -166,6 +163,7 @@ class Body : public Tables {
   }
   void AddArgument(Id edge, Id value) {
     const Id use = NewUse(value, JumpOf(edge), edge);
+    LinkNewUses();
     edges[edge].arguments.push_back(use);
     Touch(JumpOf(edge));
   }
@@ -208,7 +206,7 @@ class Body : public Tables {
   REFLIR_INLINE void SetUse(Id use, Id value) {
     if (uses[use].value == value) return;
     DropUse(use);
-    LinkUse(use, value);
+    LinkUse(uses[use], use, value);
     Touch(uses[use].instruction);
   }
   void ReplaceUses(Id before, Id after) {
@@ -253,15 +251,8 @@ class Body : public Tables {
 
  private:
   template <class List>
-  static Id NextOf(const List& list) {
-    if (list.size() >= kNone) throw LimitError("a function cannot have 2^32 values, uses or instructions");
+  REFLIR_INLINE static Id NextOf(const List& list) {
     return static_cast<Id>(list.size());
-  }
-
-  REFLIR_NOINLINE Id AddValue(const Object* node) {
-    const Id id = NewValue(node);
-    ids_[node] = id + 1;
-    return id;
   }
 
   /// Inserts the item `id` into a linked list, in front of `before` or at the end, and sets its `owner` to `list_id`.
@@ -302,7 +293,6 @@ class Body : public Tables {
       });
     }
     count += count / 8;
-    ids_.Expect(count + variables);
     values.MakeRoom(count + variables);
     uses.MakeRoom(2 * (count + variables + labels));
     edges.MakeRoom(2 * labels);
@@ -339,19 +329,27 @@ class Body : public Tables {
     return id;
   }
 
+  /// Adds a use, which is not in its value's list until LinkNewUses is called.
   REFLIR_INLINE Id NewUse(Id value, Id instruction, Id edge) {
-    const Id use = NextOf(uses);
     uses.Emplace(value, instruction, edge);
-    LinkUse(use, value);
-    return use;
+    return NextOf(uses) - 1;
   }
-  REFLIR_INLINE void LinkUse(Id id, Id value) {
-    Use& use = uses[id];
+  /// In a loop of their own, the links of several uses overlap. Amid the reading, each would wait for its value's id.
+  void LinkNewUses() {
+    if (values.size() + uses.size() + instructions.size() + blocks.size() >= kNone)
+      throw LimitError("a function cannot have 2^32 values, uses, instructions and blocks in all");
+    Id id = linked_;
+    for (Use *use = uses.begin() + id, *const end = uses.end(); use != end; ++use) LinkUse(*use, id++, use->value);
+    linked_ = id;
+  }
+  REFLIR_INLINE void LinkUse(Use& use, Id id, Id value) {
+    Value& own = values[value];
+    const Id next = Exchange(own.first_use, id);
+    ++own.use_count;
+    uses[next != kNone ? next : id].previous = id;  // A branch here would be taken at random.
     use.value = value;
     use.previous = kNone;
-    use.next = Exchange(values[value].first_use, id);
-    if (use.next != kNone) uses[use.next].previous = id;
-    ++values[value].use_count;
+    use.next = next;
   }
   REFLIR_INLINE void DropUse(Id id) {
     const Use& use = uses[id];
@@ -372,20 +370,27 @@ class Body : public Tables {
     Unlink(blocks, regions[blocks[block].region], &Block::region, block);
   }
 
-  /// Reads an instruction into the tables. It is in no block yet, and its regions wait for ReadPending.
-  Id Add(const Object* node) {
+  /// Reads an instruction into a block. Its regions wait for ReadPending, and its uses for LinkNewUses.
+  Id Add(const Object* node, Id block, Id before = kNone) {
     parts_.Read(node);
     const Id id = NextOf(instructions);
-    const auto ids = [](const auto& list, const auto& added) {
-      return Ids{NextOf(list), static_cast<Id>(added.size())};
-    };
-    Instruction& added = instructions.Emplace(node, ids(uses, parts_.operands), ids(defined, parts_.results),
-                                              static_cast<Id>(parts_.parameters.size()), ids(edges, parts_.successors),
-                                              ids(regions, parts_.regions));
+    Instruction& added = instructions.Emplace(node, Ids{NextOf(uses), NextOf(parts_.operands)},
+                                              Ids{NextOf(defined), NextOf(parts_.results)});
     added.effects = parts_.effects;
     added.is_deep = parts_.is_deep;
-    for (const Object* operand : parts_.operands) NewUse(ValueOf(operand), id, kNone);
+    for (const Object* operand : parts_.operands) uses.Emplace(ValueOf(operand), id, kNone);
     for (const Object* result : parts_.results) defined.push_back(Define(ValueOf(result), Value::kResult, id));
+    if (!parts_.successors.empty() || !parts_.regions.empty() || !parts_.parameters.empty()) AddControl(id);
+    Link(instructions, blocks[block], &Instruction::block, id, block, before);
+    return id;
+  }
+
+  /// Adds the parts that most instructions lack: parameters, edges and regions.
+  REFLIR_NOINLINE void AddControl(Id id) {
+    Instruction& added = instructions[id];
+    added.parameters = NextOf(parts_.parameters);
+    added.edges = {NextOf(edges), NextOf(parts_.successors)};
+    added.regions = {NextOf(regions), NextOf(parts_.regions)};
     for (const Object* one : parts_.parameters) defined.push_back(Define(ValueOf(one), Value::kParameter, id));
     const Object* const* argument = parts_.arguments.data();
     for (const Parts::Successor& successor : parts_.successors) {
@@ -399,24 +404,19 @@ class Body : public Tables {
       pending_.push_back({NextOf(regions), nested});
       regions.push_back({id, nested.field->options.region, static_cast<const Object*>(nested.origin)});
     }
-    return id;
-  }
-
-  void Append(const Object* node, Id block) {
-    const Id id = Add(node);
-    Link(instructions, blocks[block], &Instruction::block, id, block, kNone);
   }
 
   Id ReadBlock(const Object* node, Id region, Id before) {
     const Id block = NewBlock();
     Link(blocks, regions[region], &Block::region, block, region, before);
     blocks[block].node = node;
+    Stack<Id> found;
     FieldsOfBlock(node).Read(
         node, [&](const Object* label) { blocks[block].label = Define(ValueOf(label), Value::kLabel, block); },
-        [&](const Object* variable) {
-          blocks[block].parameters.push_back(Define(ValueOf(variable), Value::kBlockParameter, block));
-        },
-        [&](const Object* item) { Append(item, block); });
+        [&](const Object* variable) { found.push_back(Define(ValueOf(variable), Value::kBlockParameter, block)); },
+        [&](const Object* item) { Add(item, block); });
+    blocks[block].parameters.Append(found.begin(), found.end());
+    LinkNewUses();
     return block;
   }
 
@@ -439,9 +439,10 @@ class Body : public Tables {
       } else {
         const Id only = NewBlock();
         Link(blocks, regions[region], &Block::region, only, region, kNone);
-        for (const Object* item : items_) Append(item, only);
+        for (const Object* item : items_) Add(item, only);
       }
     }
+    LinkNewUses();
   }
 
   /// Rebuilds the node of an instruction. `lists` has the items of each of its regions.
@@ -457,6 +458,7 @@ class Body : public Tables {
     REFLIR_PREFETCH(&instructions[id + 2 * kStep]);
     const Instruction& later = instructions[id + kStep];
     REFLIR_PREFETCH(later.node);
+    if (!later.is_changed) return;
     REFLIR_PREFETCH(uses.data() + later.operands.first);
     REFLIR_PREFETCH(edges.data() + later.edges.first);
     if (!later.results.empty()) REFLIR_PREFETCH(&values[defined[later.results.first]]);
@@ -525,8 +527,9 @@ class Body : public Tables {
     }
   }
 
-  mutable PointerMap<Id> ids_;  ///< The id of each variable's value, plus one, so that 0 means none.
-  Stack<ObjectRef> kept_;       ///< Keeps the nodes alive, since the tables hold plain pointers.
+  AddressNumbers ids_;     ///< The id of each variable's value, plus one, so that 0 means none.
+  Stack<ObjectRef> kept_;  ///< Keeps the nodes alive, since the tables hold plain pointers.
+  Id linked_ = 0;          ///< The uses from this one on are in no list yet.
   Parts parts_;
   LeanVector<const Object*> items_;                   ///< The items of the region that is being read.
   LeanVector<std::pair<Id, Parts::Nested>> pending_;  ///< The regions that are yet to be read.

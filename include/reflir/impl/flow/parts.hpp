@@ -60,6 +60,12 @@ REFLIR_INLINE inline void ForEachItem(const FieldTable& table, const FieldInfo& 
   for (const Any& item : ItemsOf(list.object())) take(item.object());
 }
 
+/// Stores a node in a Ref of this type, or throws a TypeError if it does not fit.
+REFLIR_INLINE inline void SetRef(const FieldType& type, ObjectRef& held, ObjectRef node) {
+  if (!node->GetTypeInfo().IsSubtypeOf(*type.node_type)) ThrowWrongNode(type.node_type->key, node.get());
+  held = std::move(node);
+}
+
 /// Sets a field that is a list of nodes, by way of a temporary Array. A std::vector of Refs copies the items out of
 /// that Array, so in that case the Array only borrows them, which saves changing their reference counts.
 inline void SetItems(const FieldTable& table, const FieldInfo& field, void* origin,
@@ -107,7 +113,7 @@ class PartWalk {
 
   REFLIR_INLINE void Run(const Object* node) {
     visitor_.Node(node);
-    Record(FieldsOf(node->GetTypeInfo()), const_cast<Object*>(node), Role::kOperand, 0);
+    Fields(FieldsOf(node->GetTypeInfo()), const_cast<Object*>(node), Role::kOperand, 0);
   }
 
   /// Visits one child, where `depth` is that of the node that holds it. Returns its replacement, or null to keep it.
@@ -121,45 +127,48 @@ class PartWalk {
  private:
   static constexpr int kDeepest = 3;
 
-  /// Visits the fields of a node or a struct. Their variables have `role`, unless a field's options give another.
-  void Record(const FieldTable& table, void* origin, Role role, int depth) {
+  /// Returns the role of a field's variables. That is `role`, unless the field's options give another.
+  REFLIR_INLINE static Role RoleIn(const FieldOptions& options, Role role, int depth) {
+    if (!options.definition) return role;
+    return depth == 0 && options.reach != Reach::kOwnNode ? Role::kResult : Role::kParameter;
+  }
+
+  /// Visits the fields of a node or a struct.
+  REFLIR_INLINE void Fields(const FieldTable& table, void* origin, Role role, int depth) {
     for (const FieldInfo& field : table.links()) {
-      const FieldOptions& options = field.options;
-      if (field.is_arguments) continue;
-      if (options.region != nullptr) {
-        visitor_.Region(table, field, origin);
-        continue;
-      }
-      const Role defined = depth == 0 && options.reach != Reach::kOwnNode ? Role::kResult : Role::kParameter;
-      const Role own = options.successor ? Role::kSuccessor : (options.definition ? defined : role);
-      if (field.shortcut == Shortcut::kRef) {
-        Handle(*field.type, field.In(origin), own, depth);
+      if (field.shortcut == Shortcut::kRef && !field.options.successor) [[likely]] {
+        Handle(*field.type, field.In(origin), RoleIn(field.options, role, depth), depth);
       } else {
-        Value(*field.type, field.In(origin), own, depth);
-      }
-      if (!options.successor || field.partner < 0) continue;
-      if (const Object* label = NodeAt(field, origin)) {
-        if (!IsVariable(label))
-          throw TypeError(table.owner(), '.', field.name, " has arguments, so it must hold one label");
-        visitor_.Arguments(table, table[field.partner], origin);
+        Field(table, field, origin, role, depth);
       }
     }
+  }
+
+  /// Visits a field that is no plain Ref: a list, a struct, a successor or a region.
+  REFLIR_NOINLINE void Field(const FieldTable& table, const FieldInfo& field, void* origin, Role role, int depth) {
+    const FieldOptions& options = field.options;
+    if (field.is_arguments) return;
+    if (options.region != nullptr) return visitor_.Region(table, field, origin);
+    Value(*field.type, field.In(origin), options.successor ? Role::kSuccessor : RoleIn(options, role, depth), depth);
+    const Object* const label = options.successor && field.partner >= 0 ? NodeAt(field, origin) : nullptr;
+    if (label == nullptr) return;
+    if (!IsVariable(label))
+      throw TypeError(table.owner(), '.', field.name, " has arguments, so it must hold one label");
+    visitor_.Arguments(table, table[field.partner], origin);
   }
 
   /// Visits a field that is a Ref.
   REFLIR_INLINE void Handle(const FieldType& type, void* field, Role role, int depth) {
     ObjectRef& held = *static_cast<ObjectRef*>(field);
     ObjectRef now = Child(held.get(), role, depth);
-    if (!Visitor::kWrites || !now.defined()) return;
-    if (!now->GetTypeInfo().IsSubtypeOf(*type.node_type)) ThrowWrongNode(type.node_type->key, now.get());
-    held = std::move(now);
+    if (Visitor::kWrites && now.defined()) SetRef(type, held, std::move(now));
   }
 
   /// Visits a field of any type.
-  void Value(const FieldType& type, void* field, Role role, int depth) {
+  REFLIR_NOINLINE void Value(const FieldType& type, void* field, Role role, int depth) {
     if (!type.may_hold_nodes) return;
     if (type.kind == FieldKind::kRef) return Handle(type, field, role, depth);
-    if (type.kind == FieldKind::kStruct) return Record(type.fields(), field, role, depth);
+    if (type.kind == FieldKind::kStruct) return Fields(type.fields(), field, role, depth);
     if (type.kind == FieldKind::kSequence || type.kind == FieldKind::kOptional || type.kind == FieldKind::kVariant) {
       const FieldType::Contents held = type.open(field);
       if (type.kind == FieldKind::kVariant)
@@ -190,7 +199,7 @@ class PartWalk {
   }
 
   /// Visits a child that is not a variable. Returns its replacement, or null to keep it.
-  ObjectRef Inner(const Object* node, Role role, int depth) {
+  REFLIR_NOINLINE ObjectRef Inner(const Object* node, Role role, int depth) {
     if (Has(node, kIsLeaf)) {
       visitor_.Node(node);
       return nullptr;
@@ -202,11 +211,11 @@ class PartWalk {
       if (IsClosed(node, depth)) return nullptr;
       Object* const copy = Lifetime::NewCopy(*node);
       ObjectRef owner(Adopt{}, copy);
-      Record(table, copy, role, depth + 1);
+      Fields(table, copy, role, depth + 1);
       return Created(std::move(owner));
     } else {
       visitor_.Node(node);
-      Record(table, const_cast<Object*>(node), role, depth + 1);
+      Fields(table, const_cast<Object*>(node), role, depth + 1);
       return nullptr;
     }
   }
@@ -327,12 +336,12 @@ inline ObjectRef Parts::Write(const Object* instruction, LeanSpan<const Items> l
     void Arguments(const FieldTable& table, const FieldInfo& field, void* origin) {
       const LeanSpan<const Object* const> now(argument, successor[-1].arguments);
       argument = now.end();
-      std::size_t same = 0, count = 0;
-      ForEachItem(table, field, origin, [&](const Object* item) {
-        same += count < now.size() && now[count] == item ? 1 : 0;
-        ++count;
-      });
-      if (same != count || count != now.size()) SetItems(table, field, origin, now);
+      const LeanSpan<const ObjectRef> held =
+          IsVectorOfRefs(field) ? RefsIn(field, origin) : LeanSpan<const ObjectRef>();
+      if (!IsVectorOfRefs(field) || held.size() != now.size()) return SetItems(table, field, origin, now);
+      for (std::size_t i = 0; i < now.size(); ++i) {
+        if (held[i].get() != now[i]) SetRef(*field.type->parts[0], const_cast<ObjectRef&>(held[i]), Share(now[i]));
+      }
     }
     void Region(const FieldTable& table, const FieldInfo& field, void* origin) {
       if (lists.empty()) return;

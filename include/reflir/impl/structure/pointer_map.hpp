@@ -174,13 +174,6 @@ class PointerMap {
     return static_cast<Slot*>(place)->value;
   }
 
-  /// Reserves room for this many entries. The map must be empty.
-  void Expect(std::size_t count) {
-    std::size_t size = 16;
-    while (size < 2 * count) size *= 2;
-    table_.Resize(size);
-  }
-
   /// Removes the entry whose value Find has just returned, and returns that value.
   Value Take(Value* value) {
     Value taken = static_cast<Value&&>(*value);
@@ -237,6 +230,45 @@ class AddressBits {
   }
 
   PointerMap<std::uint64_t> words_;
+};
+
+/// Stores a number for each object, which starts as 0. Like AddressBits it is a sparse image of memory, here with an
+/// array for each KiB that holds one of the objects. So the objects of one neighbourhood take one look-up between them.
+class AddressNumbers {
+ public:
+  /// Threads may call this at once.
+  [[nodiscard]] REFLIR_INLINE std::uint32_t Get(const void* object) const {
+    const std::size_t* first = firsts_.Find(KeyFor(PartOf(object)));
+    return first != nullptr ? numbers_[*first + IndexOf(object)] : 0;
+  }
+
+  /// The result is valid until the next call.
+  REFLIR_INLINE std::uint32_t& operator[](const void* object) {
+    const std::uintptr_t part = PartOf(object);
+    Pair<std::uintptr_t, std::size_t>& recent = recent_[part % kRecent];
+    if (recent.first != part) [[unlikely]] {
+      recent = {part, FirstOf(part)};
+    }
+    return numbers_[recent.second + IndexOf(object)];
+  }
+
+ private:
+  static constexpr std::uintptr_t kPerArray = 64, kRecent = 32;
+
+  static std::uintptr_t PartOf(const void* object) { return reinterpret_cast<std::uintptr_t>(object) / 16 / kPerArray; }
+  static std::size_t IndexOf(const void* object) { return reinterpret_cast<std::uintptr_t>(object) / 16 % kPerArray; }
+
+  REFLIR_NOINLINE std::size_t FirstOf(std::uintptr_t part) {
+    if (const std::size_t* known = firsts_.Find(KeyFor(part))) return *known;
+    const std::size_t first = numbers_.size();
+    std::memset(numbers_.Extend(kPerArray), 0, kPerArray * sizeof(std::uint32_t));
+    return firsts_[KeyFor(part)] = first;
+  }
+
+  mutable PointerMap<std::size_t> firsts_;  ///< Where the array of each part starts in `numbers_`.
+  Stack<std::uint32_t> numbers_;
+  /// A direct-mapped cache of `firsts_`. No object lies in part 0.
+  Pair<std::uintptr_t, std::size_t> recent_[kRecent]{};
 };
 
 /// A set of objects, by address.

@@ -117,6 +117,7 @@ def lox(tmp_path_factory):
     return ["--plugin", output, "--root", "lox.Program"]
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("lox")
 async def test_lox_from_a_plugin(lox):
     async with serving(*lox, program="neovim") as editor:
@@ -136,6 +137,7 @@ async def test_lox_from_a_plugin(lox):
         ]
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("lox")
 @pytest.mark.parametrize(("encoding", "column"), [("utf-16", 16), ("utf-8", 21), ("utf-32", 15)])
 async def test_positions(lox, encoding, column):
@@ -177,6 +179,7 @@ async def test_no_text_ends_the_server():
         assert await editor.type(TEXT) == []
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("lox")
 async def test_a_deep_outline_is_whole(lox):
     async with serving(*lox) as editor:

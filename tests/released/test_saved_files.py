@@ -24,7 +24,7 @@ READERS = {
 def for_each_file(*names):
     paths = [release / f"{name}.{kind}" for release in RELEASES for name in names for kind in READERS]
     return pytest.mark.parametrize(
-        "path", filter(Path.exists, paths), ids=lambda path: f"{path.parent.name}-{path.name}"
+        "path", [*filter(Path.exists, paths)], ids=lambda path: f"{path.parent.name}-{path.name}"
     )
 
 

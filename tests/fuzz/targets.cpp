@@ -24,6 +24,7 @@
 #include "../examples/loops.hpp"
 #include "../examples/lox/lox.hpp"
 #include "support/everything.hpp"
+#include "support/long_text.hpp"
 #include "support/scoped.hpp"
 #include "support/text_law.hpp"
 #include "support/tricky.hpp"
@@ -130,6 +131,8 @@ template <class T>
 bool RunText(std::string_view input) {
   const FileBytes file = Owned(input);
   if (input.size() % 3 == 1) RunEditor(file.bytes, TypeInfoOf<T>());
+  if (input.size() % 3 == 2 && !test::ReadsAlikeWhenLong(input, TypeInfoOf<T>()))
+    throw std::logic_error("the cache of lines changes the result");
   Ref<T> root;
   if (!Succeeds([&] { root = ParseText<T>(file.bytes, {.load = {.skip_unknown_fields = input.size() % 4 == 0}}); })) {
     return false;

@@ -41,7 +41,7 @@ class Ref<Object> {
   constexpr Ref() = default;
   constexpr Ref(std::nullptr_t /*null*/) {}
   Ref(detail::Adopt /*tag*/, const Object* node) : node_(node) {}
-  Ref(const Ref& other) noexcept : node_(other.node_) {
+  REFLIR_INLINE Ref(const Ref& other) noexcept : node_(other.node_) {
     if (node_ != nullptr) detail::Lifetime::Retain(node_);
   }
   Ref(Ref&& other) noexcept : node_(detail::Exchange(other.node_, nullptr)) {}
@@ -150,7 +150,7 @@ class TypedHandle {
  protected:
   constexpr TypedHandle() noexcept = default;
   TypedHandle(Adopt tag, const Object* node) noexcept : untyped_(tag, node) {}
-  TypedHandle(const TypedHandle&) noexcept = default;
+  REFLIR_INLINE TypedHandle(const TypedHandle&) noexcept = default;
   TypedHandle(TypedHandle&&) noexcept = default;
   TypedHandle& operator=(const TypedHandle&) noexcept = default;
   TypedHandle& operator=(TypedHandle&&) noexcept = default;
@@ -210,7 +210,7 @@ using HandleOf = std::conditional_t<Handle<T>, T, Ref<Declared<T>>>;
 
 /// A new handle to a node that is known to be alive and of the right type.
 template <class H = ObjectRef>
-H Share(const Object* node) {
+REFLIR_INLINE inline H Share(const Object* node) {
   if (node != nullptr) Lifetime::Retain(node);
   return H(Adopt{}, node);
 }

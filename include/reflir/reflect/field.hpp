@@ -176,6 +176,8 @@ struct FieldInfo {
   /// this one's `arguments` or `stands_for` names, or -1.
   bool is_arguments = false;
   std::int16_t partner = -1;
+  /// The size of an integer or an enum of 1 or 4 bytes that has no bounds to check. Otherwise 0.
+  std::uint8_t small_size = 0;
   /// The type that a field of type Any is known to hold, or null. Fields that Python declares have one. Use only its
   /// kind and its parts, and not its functions.
   const FieldType* narrowed = nullptr;

@@ -187,7 +187,10 @@ class Loader {
   REFLIR_INLINE void Fill(const FieldTable& table, const FieldInfo& field, void* draft, Any&& value) {
     if (AssignAsItIs(field, draft, std::move(value))) return;
     // NOLINTBEGIN(bugprone-use-after-move): it is moved only on success.
-    if (value.object() == nullptr) return ConvertAndAssign(table, field, draft, value);
+    if (value.object() == nullptr) {
+      if (!AssignSmall(field, draft, value)) ConvertAndAssign(table, field, draft, value);
+      return;
+    }
     Assign(table, field, draft, value);
     // NOLINTEND(bugprone-use-after-move)
   }

@@ -41,6 +41,18 @@ REFLIR_INLINE inline bool AssignAsItIs(const FieldInfo& field, void* origin, Val
   return true;
 }
 
+/// Does the same for a number from 0 to 127 in a field that has a `small_size`, such as an opcode.
+REFLIR_INLINE inline bool AssignSmall(const FieldInfo& field, void* origin, const Any& value) {
+  if (field.small_size == 0 || value.kind() != Any::Kind::kInt || value.bits() > INT8_MAX) return false;
+  const auto number = static_cast<std::int32_t>(value.bits());
+  if (field.small_size == 1) {
+    *static_cast<char*>(field.In(origin)) = static_cast<char>(number);
+  } else {
+    std::memcpy(field.In(origin), &number, sizeof number);
+  }
+  return true;
+}
+
 /// The general path: converts the value, stores it and checks its bounds. The message of an error names the field.
 REFLIR_API REFLIR_NOINLINE void ConvertAndAssign(const FieldTable& table, const FieldInfo& field, void* origin,
                                                  const Any& value);

@@ -75,18 +75,20 @@ class Pool {
 
   /// Hands out a list of at least one block and at most `count`, all from one slab. Sets `count` to their number.
   FreeBlock* Take(std::size_t size_class, std::size_t& count) {
-    const std::size_t wanted = Exchange(count, 0);
     const std::size_t size = size_class * kStep;
     const std::lock_guard held(mutex_);
     if (partial_slabs_[size_class] == nullptr) Link(partial_slabs_[size_class], NewSlab(size_class));
     Slab& slab = *partial_slabs_[size_class];
+    count = Min<std::size_t>(count, slab.free_count);
     FreeBlock head{nullptr};
     FreeBlock* last = &head;
-    for (std::size_t word = slab.first_word; count < wanted && count < slab.free_count; ++count) {
-      while (slab.free[word] == 0) slab.first_word = static_cast<std::uint32_t>(++word);
-      const std::size_t index = 64 * word + std::countr_zero(slab.free[word]);
-      slab.free[word] &= slab.free[word] - 1;
-      last = last->next = ::new (reinterpret_cast<char*>(&slab + 1) + index * size) FreeBlock;
+    for (std::size_t left = count, word = slab.first_word; left != 0; ++word) {
+      char* const first = reinterpret_cast<char*>(&slab + 1) + 64 * word * size;
+      std::uint64_t bits = slab.free[word];
+      for (; bits != 0 && left != 0; bits &= bits - 1, --left)
+        last = last->next = ::new (first + std::countr_zero(bits) * size) FreeBlock;
+      slab.free[word] = bits;
+      slab.first_word = static_cast<std::uint32_t>(word);
     }
     last->next = nullptr;
     slab.free_count -= static_cast<std::uint32_t>(count);

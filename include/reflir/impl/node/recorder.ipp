@@ -80,6 +80,9 @@ REFLIR_ENGINE void FieldRecorder::Add(std::string_view name, const FieldType& ty
   options.arguments = Keep(options.arguments);
   options.stands_for = Keep(options.stands_for);
   FieldInfo field{Keep(name), offset, &type, ShortcutOf(type, options), options};
+  if ((type.kind == FieldKind::kInt || type.kind == FieldKind::kUInt) && (type.size == 1 || type.size == 4) &&
+      !type.is_narrow_enum && !options.min && !options.max)
+    field.small_size = static_cast<std::uint8_t>(type.size);
   if (options.carry_over && is_node_) {
     unsigned taken = 0;
     for (const FieldInfo& earlier : *table_) taken |= earlier.stated_bit;

@@ -219,7 +219,7 @@ class Builder {
         return BeginKept(job_->terms.all[variable.first.count - 1], variable.node, variable.is_begun, value);
       }
       case Term::kName: throw TypeError("a variable cannot stand here");
-      default: Push(term, nullptr); return false;
+      default: return BeginParent(term, nullptr, value);
     }
   }
 
@@ -230,21 +230,26 @@ class Builder {
       return true;
     }
     if (Exchange(is_begun, true)) throw ValueError("this is defined in terms of itself");
-    if (term.has_children()) {
-      Push(term, &home);
-      return false;
-    }
+    if (term.has_children()) return BeginParent(term, &home, value);
     Begin(term, value);
     home = Share(value.object());
     return true;
   }
 
-  REFLIR_INLINE void Push(const Term& term, ObjectRef* home) {
+  /// Does what Begin does for a term with children. A node whose children are all leaves needs no frame.
+  REFLIR_NOINLINE bool BeginParent(const Term& term, ObjectRef* home, Any& value) {
     const TypeText* type = term.kind == Term::kNode ? &job_->grammar[term.detail] : nullptr;
-    const bool in_place = type != nullptr && !IsOld(*type) && (!job_->header || term.count <= type->fields.size());
+    const bool in_place =
+        type != nullptr && (!job_->header || (!SavedOf(*type).is_old && term.count <= type->fields.size()));
+    ObjectRef draft(Adopt{}, in_place ? NewDraft(*type->info) : nullptr);
+    const std::uint32_t next = in_place ? SetLeaves(*type, term, draft, 0) : 0;
+    if (in_place && next == term.count && home == nullptr) {
+      value = Finish(*type, term, std::move(draft));
+      return true;
+    }
     if (!in_place) values_.MakeRoom(term.count);
-    frames_.push_back({term, 0, static_cast<std::uint32_t>(values_.size()),
-                       ObjectRef(Adopt{}, in_place ? NewDraft(*type->info) : nullptr), home});
+    frames_.push_back({term, next, static_cast<std::uint32_t>(values_.size()), std::move(draft), home});
+    return false;
   }
 
   static void* OriginOf(const ObjectRef& draft) { return const_cast<Object*>(draft.get()); }
@@ -344,14 +349,13 @@ class Builder {
   }
 
   /// Completes a draft. If the text gave no span, the node gets one with its position.
-  REFLIR_INLINE ObjectRef Finish(const Term& node, ObjectRef draft) {
-    const TypeText& type = job_->grammar[node.detail];
+  REFLIR_INLINE ObjectRef Finish(const TypeText& type, const Term& node, ObjectRef draft) {
     at_ = node.at;
     if (type.span != kNoField) {
       const Term own = type.span < node.count ? job_->terms.all[node.first + type.span] : Term();
       if (own.kind == Term::kAbsent) {
         Span span = job_->lexer.SpanAt(node.at, own.at);
-        if (node.is_open) AddUses(*span, node);
+        if (node.is_open) AddUses(type, *span, node);
         SetSpan(type, draft, std::move(span));
       }
     }
@@ -371,8 +375,7 @@ class Builder {
   }
 
   /// Records in a node's span where each variable among its operands was written. UseSpan reads that.
-  REFLIR_INLINE void AddUses(const SpanNode& span, const Term& node) {
-    const TypeText& type = job_->grammar[node.detail];
+  REFLIR_INLINE void AddUses(const TypeText& type, const SpanNode& span, const Term& node) {
     Term* const fields = &job_->terms.all[node.first];
     uses_.clear();
     for (const std::uint32_t i : type.operands) {
@@ -401,12 +404,14 @@ class Builder {
   }
 
   /// Sets the fields of a draft from the position `next` on, as long as they need no frame. Returns where it stopped.
-  REFLIR_INLINE std::uint32_t SetLeaves(const Term& node, const ObjectRef& draft, std::uint32_t next) {
-    const TypeText& type = job_->grammar[node.detail];
+  REFLIR_INLINE std::uint32_t SetLeaves(const TypeText& type, const Term& node, const ObjectRef& draft,
+                                        std::uint32_t next) {
     void* const origin = OriginOf(draft);
+    const FieldInfo* const* const fields = type.fields.data();
+    PrefetchAfter(&job_->terms.all[node.first]);
     for (const Term *child = &job_->terms.all[node.first + next], *end = child + (node.count - next); child != end;
          ++child, ++next) {
-      const FieldInfo& field = *type.fields[next];
+      const FieldInfo& field = *fields[next];
       at_ = child->at;
       Variable* const bound = child->kind == Term::kBound ? &names_.variables[child->first] : nullptr;
       if (bound != nullptr && (bound->node.defined() || bound->first.count == 0)) {
@@ -436,7 +441,7 @@ class Builder {
     Frame& frame = frames_.back();
     const Term& term = frame.term;
     while (true) {
-      if (frame.draft.defined()) frame.next = SetLeaves(term, frame.draft, frame.next);
+      if (frame.draft.defined()) frame.next = SetLeaves(job_->grammar[term.detail], term, frame.draft, frame.next);
       if (frame.next == term.count) break;
       const Term& child = job_->terms.all[term.first + frame.next++];
       if (child.kind == Term::kAbsent) {
@@ -447,7 +452,8 @@ class Builder {
         return false;
       }
     }
-    ObjectRef made = frame.draft.defined() ? Finish(term, std::move(frame.draft)) : Collect(frame);
+    ObjectRef made =
+        frame.draft.defined() ? Finish(job_->grammar[term.detail], term, std::move(frame.draft)) : Collect(frame);
     if (frame.home != nullptr) *frame.home = made;
     value = std::move(made);
     frames_.Drop(1);

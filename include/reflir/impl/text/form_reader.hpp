@@ -3,7 +3,7 @@
 // A parse has three stages. FormReader turns the Lexer's tokens into terms (terms.hpp). A NameResolver resolves the
 // names of variables in those terms. The Builder then makes the nodes. In a text without a header, a node that contains
 // no variable or label is usually made as soon as it is read. forms.hpp defines the words that are used here, and
-// reader.hpp has the part for the generic form.
+// reader.hpp has the part for the generic form. A line like an earlier one is read by line_cache.hpp instead.
 //
 // Terms are read by precedence climbing. Each term that is being read has a frame with a Context, which gives the
 // lowest precedence that an operator must have to continue the term. The frame follows the automaton (automaton.hpp)
@@ -33,6 +33,7 @@
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/text/builder.hpp>
 #include <reflir/impl/text/custom_parser.hpp>
+#include <reflir/impl/text/line_cache.hpp>
 #include <reflir/impl/text/reader.hpp>
 #include <string>
 #include <string_view>
@@ -44,7 +45,7 @@ class FormReader : public Reader {
  public:
   /// With `keeps_terms`, no node is made during the parse, so the result has a term for each.
   FormReader(ParseJob& job, Builder& builder, bool keeps_terms)
-      : Reader(job), grammar_(job.grammar), builder_(&builder), keeps_terms_(keeps_terms) {}
+      : Reader(job), grammar_(job.grammar), builder_(&builder), keeps_terms_(keeps_terms), lines_(job) {}
 
   /// Reads the whole text: an optional header, definitions of labels, and the root. Returns the root's term.
   Term Run(const TypeInfo& wanted) {
@@ -145,6 +146,7 @@ class FormReader : public Reader {
       if (frame.kind == Frame::kTerm) {
         ResumeTerm();
       } else {
+        lines_.log.Stop();
         Resume(frame);
       }
     }
@@ -162,7 +164,10 @@ class FormReader : public Reader {
   REFLIR_INLINE void ResumeTerm() {
     Frame* frame = &frames_.back();
     if (frame->phase == Frame::kStart && !Start(*frame)) return;
-    if (frame->phase == Frame::kOperand) TakeOperand(*frame);
+    if (frame->phase == Frame::kOperand) {
+      lines_.EndOperand(frames_.size(), captures_.back().term);
+      TakeOperand(*frame);
+    }
     if (frame->phase == Frame::kValue) captures_.back().state = frame->state;
     // The precedence of the infix form that was reduced last, for the check of associativity.
     Precedence left = INT64_MAX;
@@ -237,7 +242,7 @@ class FormReader : public Reader {
           BeginTerm(state->term, true);
           return false;
         }
-        state = ReadShort(frame, *state);
+        state = lines_.Applies() ? ReadLines(frame, *state) : ReadShort(frame, *state);
         if (state == nullptr) return false;
         continue;
       }
@@ -275,6 +280,22 @@ class FormReader : public Reader {
     };
     minus.action = Edge::kShiftMinus;
     return goes_on(context) && goes_on(minus.next->term) ? minus : number;
+  }
+
+  /// Does what ReadShort does, for operands that each begin a line. They take no frame while their shapes are known.
+  REFLIR_NOINLINE State* ReadLines(Frame& frame, State& outer) {
+    const auto reduce = [&](const LineAction& action, Position at, LeanSpan<Capture> captures, std::size_t place) {
+      PutNode(*action.form, at, captures, place, action.term.is_open);
+    };
+    frame.state = &outer;
+    do {
+      if (!lines_.Read(*frame.state, frames_.size(), captures_, reduce)) {
+        BeginTerm(frame.state->term, true);
+        return nullptr;
+      }
+      TakeOperand(frame);
+    } while (lines_.Applies() && grammar_.Step(*frame.state, token().id).action == Edge::kTerm);
+    return frame.state;
   }
 
   /// The fast path for an operand that is one token, perhaps after a sigil such as `%`. Pushes its term without using a
@@ -317,6 +338,7 @@ class FormReader : public Reader {
     const bool is_whole = !goes_on && (after == nullptr || !Automaton::Wraps(context, *after, type));
     if (!is_whole) go_on(goes_on ? Frame::kForm : Frame::kComplete, goes_on ? after : nullptr);
     if (state.ends_name) {
+      if (lines_.log.depth() != 0) lines_.log.AddName(*state.complete, at, {name, size});
       captures_.Emplace(nullptr, job_.Name(type, job_.TextOf({name, size}, name_at), at));
     } else {
       Capture& only = captures_.Emplace(&state, Term{.detail = id, .at = name_at}, std::string_view(name, size));
@@ -380,8 +402,12 @@ class FormReader : public Reader {
   /// Stores the node for `captures` as the term of captures_[place], which may be one of them. The real node is made
   /// now if nothing in it needs resolving. Otherwise the result is a kNode or a kName.
   REFLIR_INLINE void PutNode(const Form& form, Position at, LeanSpan<Capture> captures, std::size_t place) {
-    const auto is_open = [](const Capture& capture) { return capture.term.is_open; };
-    if (form.is_self_contained && !keeps_terms_ && !AnyOf(captures, is_open)) {
+    if (lines_.log.depth() != 0) lines_.log.AddNode(form, at, captures);
+    PutNode(form, at, captures, place, IsAnyOpen(captures));
+  }
+  REFLIR_INLINE void PutNode(const Form& form, Position at, LeanSpan<Capture> captures, std::size_t place,
+                             bool is_open) {
+    if (form.is_self_contained && !keeps_terms_ && !is_open) {
       return builder_->MakeNow(form, at, captures, captures_[place].term);
     }
     PutTerms(form, at, captures, place);
@@ -496,6 +522,7 @@ class FormReader : public Reader {
   Grammar& grammar_;
   Builder* builder_;
   bool keeps_terms_;
+  LineCache lines_;
   Edge with_sign_;  ///< The last result of WithSign.
 };
 

@@ -90,17 +90,35 @@ class Lexer {
     if (start >= quick_end_) return AdvanceOtherwise();
     last_end_ = PositionAt(start);
     if (*start == ' ') ++start;
-    TokenId id = vocabulary_->Start(*start);
-    const char* end = start + 1;
-    if (id == kName) {
-      while (IsAsciiWordChar(*end)) ++end;
-      id = IsAscii(*end) ? vocabulary_->Find({start, end}) : kEnd;
-    } else if (id == kInteger) {
-      while (IsDigit(*end)) ++end;
-      if (*end == '.' || IsWordChar(*end)) id = kEnd;
-    }
-    id != kEnd ? SetToken(id, start, end) : ReadOwnToken();
+    const Literal token = ShortOwnToken(start);
+    token.id != kEnd ? SetToken(token) : ReadOwnToken();
   }
+
+  /// Returns the token that starts at `start`, if that is short, is visible ASCII, and ends at the byte after it
+  /// whatever follows. Otherwise the id is kEnd.
+  [[nodiscard]] REFLIR_INLINE Literal ShortTokenAt(const char* start) const {
+    if (start < quick_end_) return ShortOwnToken(start);
+    return vocabulary_->lexicon() != nullptr && start != End() ? ShortLexiconToken(start)
+                                                               : Literal{{start, start}, kEnd};
+  }
+
+  /// The origin of a line is the bits of the Position that address 0 would have in it. So one addition gives the
+  /// position of any byte that has only ASCII between it and `place`.
+  REFLIR_INLINE static std::uint64_t OriginOf(const char* place, Position at) {
+    return std::bit_cast<std::uint64_t>(at) - ColumnsTo(place);
+  }
+  REFLIR_INLINE static Position PositionAt(std::uint64_t origin, const char* place) {
+    return std::bit_cast<Position>(origin + ColumnsTo(place));
+  }
+
+  /// These move the lexer over text that the caller has read itself. `token` is a result of ShortTokenAt.
+  void SetLastEnd(Position end) { last_end_ = end; }
+  REFLIR_INLINE void JumpTo(Literal token, Position at) {
+    MoveTo(token.text.data(), at);
+    SetToken(token);
+  }
+  /// The number of bytes from the current token to the end.
+  [[nodiscard]] std::size_t size_left() const { return End() - token_.text.data(); }
 
   /// Scans the next token without calling the observer.
   REFLIR_NOINLINE void ReadToken() { vocabulary_->lexicon() != nullptr ? ReadLexiconToken() : ReadOwnToken(); }
@@ -149,7 +167,7 @@ class Lexer {
     return ahead.Ahead(0) == '=' && ahead.Ahead(1) != '=';
   }
 
-  [[nodiscard]] Span SpanAt(Position at, Position end = {}) const {
+  [[nodiscard]] REFLIR_INLINE Span SpanAt(Position at, Position end = {}) const {
     return MakeSpan(source_, static_cast<std::int32_t>(at.line), static_cast<std::int32_t>(at.column),
                     static_cast<std::int32_t>(end.line), static_cast<std::int32_t>(end.column));
   }
@@ -280,14 +298,12 @@ class Lexer {
   }
 
   /// Returns the position of a byte that has only ASCII between it and next_.
-  [[nodiscard]] REFLIR_INLINE Position PositionAt(const char* place) const {
-    return std::bit_cast<Position>(origin_ + ColumnsTo(place));
-  }
+  [[nodiscard]] REFLIR_INLINE Position PositionAt(const char* place) const { return PositionAt(origin_, place); }
   [[nodiscard]] REFLIR_INLINE Position Here() const { return PositionAt(next_); }
 
   void MoveTo(const char* place, Position at) {
     next_ = place;
-    origin_ = std::bit_cast<std::uint64_t>(at) - ColumnsTo(place);
+    origin_ = OriginOf(place, at);
   }
   REFLIR_INLINE void BeginLine(const char* start) { origin_ = (origin_ + 1) % kColumn + kColumn - ColumnsTo(start); }
 
@@ -307,11 +323,32 @@ class Lexer {
     token_.text = {start, static_cast<std::size_t>(next_ - start)};
   }
 
-  REFLIR_INLINE void SetToken(TokenId id, const char* start, const char* end) {
-    next_ = end;
-    token_.id = id;
-    token_.at = PositionAt(start);
-    token_.text = {start, static_cast<std::size_t>(end - start)};
+  REFLIR_INLINE void SetToken(Literal token) {
+    next_ = token.text.data() + token.text.size();
+    token_.id = token.id;
+    token_.at = PositionAt(token.text.data());
+    token_.text = token.text;
+  }
+
+  [[nodiscard]] REFLIR_INLINE Literal ShortOwnToken(const char* start) const {
+    TokenId id = vocabulary_->Start(*start);
+    const char* end = start + 1;
+    if (id == kName) {
+      while (IsAsciiWordChar(*end)) ++end;
+      id = IsAscii(*end) ? vocabulary_->Find({start, end}) : kEnd;
+    } else if (id == kInteger) {
+      while (IsDigit(*end)) ++end;
+      if (*end == '.' || IsWordChar(*end)) id = kEnd;
+    }
+    return {{start, end}, id};
+  }
+
+  [[nodiscard]] REFLIR_INLINE Literal ShortLexiconToken(const char* start) const {
+    if (!vocabulary_->IsOrdinary(*start)) return {{start, start}, kEnd};
+    const TokenId single = vocabulary_->Start(*start);
+    const Literal found =
+        single != kEnd ? Literal{{start, 1}, single} : vocabulary_->scanner().MatchQuickly({start, End()});
+    return {{start, found.text.size()}, found.id != kOther ? Vocabulary::WithSign(found.id, *start) : kEnd};
   }
 
   /// Skips a block comment, with any comments that are nested in it.
@@ -332,12 +369,8 @@ class Lexer {
   REFLIR_INLINE void ReadLexiconToken() {
     last_end_ = Here();
     const char* const next = next_ = AfterSpaces(next_);
-    if (next == End() || !vocabulary_->IsOrdinary(*next)) return ReadAnyLexiconToken();
-    const TokenId single = vocabulary_->Start(*next);
-    const Literal found =
-        single != kEnd ? Literal{{next, 1}, single} : vocabulary_->scanner().MatchQuickly({next, End()});
-    if (found.id == kOther) return ReadAnyLexiconToken();
-    SetToken(Vocabulary::WithSign(found.id, *next), next, next + found.text.size());
+    const Literal token = next != End() ? ShortLexiconToken(next) : Literal{};
+    token.id != kEnd ? SetToken(token) : ReadAnyLexiconToken();
   }
 
   /// Returns the first character from `next` on that is no space or line feed, and counts the lines that it passes.
@@ -523,8 +556,7 @@ class Lexer {
   /// The last character that continues no word. Before it, Advance need not look out for the end.
   /// With an observer, a Lexicon or a rule, it is the start of the text.
   const char* quick_end_;
-  /// The bits of the Position that address 0 would have in the current line. So one addition gives any position.
-  std::uint64_t origin_ = 0;
+  std::uint64_t origin_ = 0;  ///< That of the current line; see OriginOf.
   std::uint32_t first_line_;
   bool has_holes_ = false;  ///< Whether the text is one side of a rule.
   bool nan_has_sign_ = true;

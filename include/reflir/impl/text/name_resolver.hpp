@@ -66,6 +66,7 @@ class NameResolver final : NamePolicy {
   bool TakeInstruction(const TypeText& type, const Term& node, NameScopes& scopes) override {
     const LeanVector<ScopeStep>& plan = *type.plans[static_cast<std::size_t>(ScopeOp::kJoin)];
     Term* const fields = &job_->terms.all[node.first];
+    PrefetchAfter(fields);
     const auto is_bare = [](const Term& name) { return name.kind == Term::kName && name.count == 0; };
     Term& result = fields[plan[1].index];
     const LeanSpan<const ScopeStep> uses(plan.begin() + 3, plan.end() - 2);

@@ -90,7 +90,7 @@ class NameWalk {
         scopes_.Apply(op, index);
       } else if (op == kDefined) {
         policy_->Define(*term, scopes_);
-      } else if (term->is_open) {
+      } else if (term->is_open && !(op == kJoin && TakeInstruction(*term))) {
         // The hoisting and joining roles matter only to a node that hands up definitions, or to a list that is no item.
         if (op > kDefined && HandsUp(*term) == nullptr && (is_item || terms_->Through(*term).kind != Term::kList)) {
           if (IsHoist(op)) continue;
@@ -130,6 +130,11 @@ class NameWalk {
     return term.kind == Term::kNode && (*grammar_)[term.detail].table->hands_up() ? &(*grammar_)[term.detail] : nullptr;
   }
 
+  REFLIR_INLINE bool TakeInstruction(const Term& term) {
+    const TypeText* type = term.kind == Term::kNode ? &(*grammar_)[term.detail] : nullptr;
+    return type != nullptr && type->is_instruction && policy_->TakeInstruction(*type, term, scopes_);
+  }
+
   REFLIR_INLINE void Visit(Term& term, ScopeOp role) {
     switch (term.kind) {
       case Term::kName: return Name(term, IsPattern(role));
@@ -139,11 +144,7 @@ class NameWalk {
         visited_[term.first] = true;
         return Push(entry.is_labelled ? kUse : role, entry.term);
       }
-      case Term::kNode: {
-        const TypeText& type = (*grammar_)[term.detail];
-        if (role == kJoin && type.is_instruction && policy_->TakeInstruction(type, term, scopes_)) return;
-        return Node(term, role);
-      }
+      case Term::kNode: return Node(term, role);
       case Term::kList: return List(term, role);
       default: return Each(term, role);
     }

@@ -88,11 +88,17 @@ class NodeGraph {
   REFLIR_INLINE const Form* OpenQuickly(Held held, Node& node) {
     const Object* const object = ObjectIn(held);
     const TypeText* const type = object != nullptr ? grammar_->Find(Lifetime::CachedIndex(*object)) : nullptr;
-    if (type == nullptr || type->quick_form == nullptr || IsShared(object) || children_.HasSpan(*type, object))
-      return nullptr;
+    return type != nullptr && type->quick_form != nullptr && OpenAs(*type, held, node) ? type->quick_form : nullptr;
+  }
+
+  /// Does the same if the node has this type, which must have a `quick_form`. Otherwise returns false.
+  REFLIR_INLINE bool OpenAs(const TypeText& type, Held held, Node& node) {
+    const Object* const object = ObjectIn(held);
+    if (object == nullptr || &object->GetTypeInfo() != type.info || IsShared(object) || children_.HasSpan(type, object))
+      return false;
     PrefetchAfter(object);
-    node = {type, object, type->fields_before_span};
-    return type->quick_form;
+    node = {&type, object, type.fields_before_span};
+    return true;
   }
 
   REFLIR_INLINE static Held FieldOf(const Node& node, std::uint32_t position) {

@@ -29,6 +29,10 @@ struct Capture {
   std::string_view token{};
 };
 
+REFLIR_INLINE inline bool IsAnyOpen(LeanSpan<const Capture> captures) {
+  return AnyOf(captures, [](const Capture& capture) { return capture.term.is_open; });
+}
+
 /// Iterates over the elements of a complete form, each with its captures. Lists that have no items come last.
 class Parts {
  public:
@@ -166,11 +170,15 @@ struct ParseJob {
     // With a listener, recovery may pass the captures of a form that is not complete.
     if (listener == nullptr && form.IsStraight(captures.size())) {
       const Capture* capture = captures.begin();
+      Term* const fields = &terms.all[node.first];
+      bool is_open = false;
+      const Element* const elements = form.elements.data();
       for (const std::uint32_t step : form.straight) {
-        const Element& element = form.elements[step];
+        const Element& element = elements[step];
         CheckNotNull(element, capture->term);
-        Set(node, element.field, element, *capture++);
+        is_open |= Put(fields[element.field], element, *capture++);
       }
+      node.is_open = is_open;
     } else {
       SetParts(node, form, captures);
     }
@@ -330,23 +338,30 @@ struct ParseJob {
         if (element->kind == Element::kRest) GiveAll(node, own[0].term);
         if (element->field == kNoField) continue;
         if (form.has_rest) CheckAbsent(node, element->field, own[0].term.at);
-        Set(node, element->field, *element, own[0]);
+        node.is_open |= Put(terms.all[node.first + element->field], *element, own[0]);
       } else if (!own.empty() || terms.all[node.first + element->field].kind == Term::kAbsent) {
         Term list = terms.Unfilled(Term::kList, 0, own.empty() ? node.at : own[0].term.at, own.size());
-        for (std::size_t i = 0; i < own.size(); ++i) Set(list, i, *element, own[i]);
+        Term* item = &terms.all[list.first];
+        for (const Capture& capture : own) {
+          if (Put(*item++, *element, capture)) list.is_open = true;
+        }
         terms.Set(node, element->field, list);
       }
     }
   }
 
-  /// Stores the value of a capture as a child of `parent`. A leaf's token is decoded here.
-  REFLIR_INLINE void Set(Term& parent, std::size_t position, const Element& element, const Capture& capture) {
-    if (element.kind < Element::kBool) return terms.Set(parent, position, capture.term);
+  /// Stores the value of a capture in `child`, and returns whether that is open. A leaf's token is decoded here.
+  REFLIR_INLINE bool Put(Term& child, const Element& element, const Capture& capture) {
+    if (element.kind < Element::kBool) {
+      child = capture.term;
+      return capture.term.is_open;
+    }
     const Position at = capture.term.at;
     if (capture.term.detail == kHole) [[unlikely]]
-      return terms.Set(parent, position, Hole({kHole, at, capture.token}));
-    ::new (&terms.all[parent.first + position])
+      return (child = Hole({kHole, at, capture.token})).is_open;
+    ::new (&child)
         Term(element.is_text() ? terms.Text(TextOf(capture), at) : terms.Value(ScalarOf(element, capture), at));
+    return false;
   }
 
   Stack<Nest> nests_;

@@ -44,7 +44,8 @@ inline ObjectRef Parse(std::string_view bytes, const TypeInfo& type, const Parse
   const std::shared_ptr<Grammar> grammar = GrammarFor(type, DialectOf(source.text(), type));
   ParseJob job(*grammar, source.text(), options);
   Builder builder(job, bytes.size());
-  return RootOf(job, builder, FormReader(job, builder, false).Run(type), type);
+  const Term root = FormReader(job, builder, false).Run(type);  // Its stacks are freed here, for the Builder to reuse.
+  return RootOf(job, builder, root, type);
 }
 
 }  // namespace reflir::detail::text

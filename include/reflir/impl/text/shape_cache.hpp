@@ -180,6 +180,10 @@ class ShapeCache {
     for (Step* at = known_.tree.Next(&known_.tree[first], outer->number, outer);;) {
       const Step& step = *at;
       if (step.kind == Step::kNode) {
+        if (step.usual_type != nullptr && graph_.OpenAs(*step.usual_type, HeldFor(step), nodes_[step.nodes])) {
+          at = ShapeTree::Usual(at);
+          continue;
+        }
         const Form* form =
             Open(HeldFor(step), nodes_[step.nodes], graph_.Defines(nodes_[step.owner], step.element->field));
         if (form == nullptr) return nullptr;
@@ -196,8 +200,7 @@ class ShapeCache {
           last_size_ = last_size;
           return at;
         }
-        const Literal token = speller_.Spell(*step.element, graph_, HeldFor(step), vocabulary, false,
-                                             step.item == 0 && step.element->at == 0);
+        const Literal token = speller_.Spell(*step.element, graph_, HeldFor(step), vocabulary, false, step.is_first);
         if (token.id == kOther || std::ssize(token.text) > &buffer_[kMostBytes] - next ||
             Joins(vocabulary, next, last_size, token.text))
           return nullptr;

@@ -46,9 +46,11 @@ class ShapeTree {
     std::uint8_t first_size = 0;  ///< The length of the token that begins `text`, or 0 if none does.
     std::uint8_t last_size = 0;   ///< The same for its end.
     bool is_item = false;         ///< A copy of the element's flag, which saves a load.
+    bool is_first = false;        ///< The leaf begins its form.
     std::uint32_t offset = 0;     ///< Of the element's field in its node.
     /// The first answer that the step has had, and where it leads. Testing for it lets the processor run ahead.
     std::uint64_t usual_answer = kUnasked;
+    const TypeText* usual_type = nullptr;  ///< Set if that answer is the `quick_form` of this type.
     std::int32_t usual_distance = 0;
     std::uint32_t first_edge = 0;  ///< Where its range in edges_ begins.
     std::uint32_t edge_count = 0;
@@ -85,8 +87,11 @@ class ShapeTree {
 
   /// Does what Next does, for a step that mostly gets the same answer.
   REFLIR_INLINE Step* NextAsUsual(Step* step, std::uint64_t answer, const Form* form = nullptr) {
-    return answer == step->usual_answer ? Beyond(step, step->usual_distance) : Next(step, answer, form);
+    return answer == step->usual_answer ? Usual(step) : Next(step, answer, form);
   }
+
+  /// Returns the step that the usual answer leads to.
+  REFLIR_INLINE static Step* Usual(Step* step) { return Beyond(step, step->usual_distance); }
 
  private:
   static constexpr std::size_t kMostSteps = 1 << 14;
@@ -135,6 +140,7 @@ class ShapeTree {
     path.parent = from;
     step.first_edge = step.edge_count = 0;
     step.usual_answer = kUnasked;
+    step.usual_type = nullptr;
     step.kind = Take(step, path, answer, form);
     const std::uint32_t added = Add(step, path);
     Step& before = steps_[from];
@@ -142,6 +148,7 @@ class ShapeTree {
     if (before.usual_answer == kUnasked) {
       before.usual_answer = answer;
       before.usual_distance = distance;
+      if (form != nullptr && form == form->type->quick_form) before.usual_type = form->type;
     }
     edges_[before.first_edge + answer] = distance;
     return &steps_[added];
@@ -193,6 +200,7 @@ class ShapeTree {
     step.type = field.type;
     if (element.is_item && cursor.size == kNoField) return Step::kList;
     step.item = static_cast<std::uint8_t>(cursor.item);
+    step.is_first = step.item == 0 && element.at == 0;
     ++(element.is_item ? cursor.item : cursor.at);
     const Element& separator = (&element)[1];
     if (step.item != 0 && element.has_separator && !AddText(step, separator.space_before, separator.literals[0].text))

@@ -86,6 +86,7 @@ class TermPrinter {
   }
 
   static const Form* OpenQuickly(Held /*term*/, NodeView& /*node*/) { return nullptr; }
+  static bool OpenAs(const auto&... /*anything*/) { return false; }
 
   static Held FieldOf(const NodeView& node, std::uint32_t field) { return node.fields + field; }
   static Held FieldOf(const NodeView& node, const ShapeTree::Step& step) { return node.fields + step.element->field; }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
 #include <new>
 #include <reflir/impl/node/lean_vector.hpp>
 #include <reflir/impl/node/mapping.hpp>
@@ -11,10 +13,13 @@ namespace reflir::detail {
 inline constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
 /// Allocates working memory. On Linux a large block asks for huge pages, since the page faults of touching it for the
-/// first time would otherwise cost more than the work that it serves.
+/// first time would otherwise cost more than the work that it serves. It is aligned here, because glibc does not reuse
+/// a large aligned allocation for the next of that size.
 REFLIR_NOINLINE inline void* NewScratch(std::size_t size) {
   if (size < kHugePage) return ::operator new(size);
-  void* const block = ::operator new(size, std::align_val_t{kHugePage});
+  char* const whole = static_cast<char*>(::operator new(size + kHugePage));
+  char* const block = whole + (kHugePage - reinterpret_cast<std::uintptr_t>(whole) % kHugePage);
+  std::memcpy(block - sizeof whole, &whole, sizeof whole);
 #ifdef __linux__
   constexpr int kUseHugePages = 14;
   ReflirAdvise(block, size, kUseHugePages);
@@ -23,9 +28,8 @@ REFLIR_NOINLINE inline void* NewScratch(std::size_t size) {
 }
 
 inline void FreeScratch(void* block, std::size_t size) {
-  // If these calls were the two arms of a ?:, Clang 16 would make both.
-  if (size < kHugePage) return ::operator delete(block);
-  ::operator delete(block, std::align_val_t{kHugePage});
+  if (size >= kHugePage) std::memcpy(&block, static_cast<char*>(block) - sizeof block, sizeof block);
+  ::operator delete(block);
 }
 
 /// The storage policy of a Stack. With 16 items inline a small graph needs no allocation, and with fast growth a large

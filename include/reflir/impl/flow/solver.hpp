@@ -59,6 +59,7 @@ class Solver {
     is_queued_.resize(items_.size());
     scratch_ = Cells::kFirstOwn + static_cast<Cell>(problem.is_dense ? 2 * cfg.count : body_.values.size());
     changes_.resize(scratch_);
+    is_read_.resize(scratch_);
     cells_.Resize(size_ = scratch_ + 1);
   }
 
@@ -88,7 +89,7 @@ class Solver {
     if (const std::size_t size = std::size_t{scratch_} + own.operands.count + own.results.count; size > size_)
       cells_.Resize(size_ = size);
     for (const Id i : Ids{0, own.operands.count})
-      cells_.Copy(scratch_ + i, problem_.is_forward ? CellOf(body_.ValueAt(own.operands.first + i)) : Cells::kBottom);
+      cells_.Copy(scratch_ + i, problem_.is_forward ? Read(body_.ValueAt(own.operands.first + i)) : Cells::kBottom);
     return {scratch_, own.operands.count};
   }
 
@@ -96,6 +97,11 @@ class Solver {
 
  private:
   [[nodiscard]] Cell CellOf(Id value) const { return Cells::kFirstOwn + body_.values[value].origin; }
+  /// Returns the cell of a value that a user is about to read.
+  Cell Read(Id value) {
+    is_read_[CellOf(value)] = true;
+    return CellOf(value);
+  }
   static Cell StartOf(Id block) { return Cells::kFirstOwn + 2 * block; }
   static Cell EndOf(Id block) { return StartOf(block) + 1; }
 
@@ -210,7 +216,7 @@ class Solver {
       const IdList& parameters = body_.blocks[body_.TargetOf(edge)].parameters;
       for (const Id i : IdsOf(parameters)) {
         const Id argument = body_.ValueAt(body_.edges[edge].arguments[i]);
-        is_forward ? Propagate(parameters[i], CellOf(argument)) : Propagate(argument, CellOf(parameters[i]));
+        is_forward ? Propagate(parameters[i], Read(argument)) : Propagate(argument, CellOf(parameters[i]));
       }
       Reach(body_.TargetOf(edge));
     }
@@ -228,7 +234,8 @@ class Solver {
     const Id value = body_.values[given].origin;
     if (!Join(CellOf(value), fact)) return;
     if (problem_.is_forward) {
-      for (const Id use : body_.UsesOf(value)) {
+      // A user that has not read the old fact needs no new visit. So the first fact of most values queues nothing.
+      for (const Id use : body_.UsesOf(Exchange(is_read_[CellOf(value)], false) ? value : kNone)) {
         const Id user = body_.uses[use].instruction;
         if (is_reached[body_.instructions[user].block]) Enqueue(user);
       }
@@ -262,6 +269,7 @@ class Solver {
   LeanVector<bool> is_queued_;       ///< Indexed by rank.
   LeanVector<bool> is_cut_;          ///< For each rank, whether no back edge spans the gap before it.
   LeanVector<Id> now_, later_;       ///< The queued ranks: a min-heap for this sweep, and a list for the next.
+  LeanVector<bool> is_read_;         ///< For each cell, whether a user has read it since it last changed.
   LeanVector<std::size_t> changes_;  ///< How often each cell has changed.
   Id position_ = 0;                  ///< The rank that is being visited.
   Id frontier_ = 0;                  ///< The rank that the first sweep has reached.

@@ -63,7 +63,10 @@ class Body : public Tables {
   }
 
   /// Returns the value of a variable, or kNone if the function has not mentioned it.
-  [[nodiscard]] Id Find(const Object* node) const { return ids_.Get(node) - 1; }
+  [[nodiscard]] Id Find(const Object* node) const {
+    const Id* id = ids_.Find(node);
+    return id != nullptr ? *id - 1 : kNone;
+  }
 
   // Editing. These functions check nothing; editor.ipp adds the checks for users.
 
@@ -527,7 +530,7 @@ class Body : public Tables {
     }
   }
 
-  AddressNumbers ids_;     ///< The id of each variable's value, plus one, so that 0 means none.
+  AddressArray<Id> ids_;   ///< The id of each variable's value, plus one, so that 0 means none.
   Stack<ObjectRef> kept_;  ///< Keeps the nodes alive, since the tables hold plain pointers.
   Id linked_ = 0;          ///< The uses from this one on are in no list yet.
   Parts parts_;

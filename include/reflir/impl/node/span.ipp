@@ -23,7 +23,9 @@ namespace detail {
 REFLIR_ENGINE const Object* SpanIn(const Object* node) {
   if (node == nullptr || node->IsInstance<Lazily<SpanNode, Late>>()) return node;
   for (const FieldInfo& field : FieldsOf(node->GetTypeInfo()).links()) {
-    const Object* held = field.type->kind == FieldKind::kRef ? RefAt(field, node) : nullptr;
+    // Looking at a variable would only cost a cache miss.
+    const bool may_hold = field.type->kind == FieldKind::kRef && field.type->node_type->kind != NodeKind::kVariable;
+    const Object* held = may_hold ? RefAt(field, node) : nullptr;
     if (field.type->kind == FieldKind::kAny) held = static_cast<const Any*>(field.In(node))->object();
     if (held != nullptr && held->IsInstance<Lazily<SpanNode, Late>>()) return held;
   }

@@ -232,24 +232,26 @@ class AddressBits {
   PointerMap<std::uint64_t> words_;
 };
 
-/// Stores a number for each object, which starts as 0. Like AddressBits it is a sparse image of memory, here with an
-/// array for each KiB that holds one of the objects. So the objects of one neighbourhood take one look-up between them.
-class AddressNumbers {
+/// Stores a small, plain value for each object, which starts as zeros. Like AddressBits it is a sparse image of memory,
+/// here with an array for each KiB that holds one of the objects. So the objects of one neighbourhood take one look-up
+/// between them. That makes it quicker than a PointerMap for many objects, and slower for a few.
+template <class Value>
+class AddressArray {
  public:
-  /// Threads may call this at once.
-  [[nodiscard]] REFLIR_INLINE std::uint32_t Get(const void* object) const {
+  /// Returns null, or zeros, for an object that has not been given a value. Threads may call it at once.
+  [[nodiscard]] REFLIR_INLINE Value* Find(const void* object) const {
     const std::size_t* first = firsts_.Find(KeyFor(PartOf(object)));
-    return first != nullptr ? numbers_[*first + IndexOf(object)] : 0;
+    return first != nullptr ? &values_[*first + IndexOf(object)] : nullptr;
   }
 
   /// The result is valid until the next call.
-  REFLIR_INLINE std::uint32_t& operator[](const void* object) {
+  REFLIR_INLINE Value& operator[](const void* object) {
     const std::uintptr_t part = PartOf(object);
     Pair<std::uintptr_t, std::size_t>& recent = recent_[part % kRecent];
     if (recent.first != part) [[unlikely]] {
       recent = {part, FirstOf(part)};
     }
-    return numbers_[recent.second + IndexOf(object)];
+    return values_[recent.second + IndexOf(object)];
   }
 
  private:
@@ -260,13 +262,13 @@ class AddressNumbers {
 
   REFLIR_NOINLINE std::size_t FirstOf(std::uintptr_t part) {
     if (const std::size_t* known = firsts_.Find(KeyFor(part))) return *known;
-    const std::size_t first = numbers_.size();
-    std::memset(numbers_.Extend(kPerArray), 0, kPerArray * sizeof(std::uint32_t));
+    const std::size_t first = values_.size();
+    std::memset(static_cast<void*>(values_.Extend(kPerArray)), 0, kPerArray * sizeof(Value));
     return firsts_[KeyFor(part)] = first;
   }
 
-  mutable PointerMap<std::size_t> firsts_;  ///< Where the array of each part starts in `numbers_`.
-  Stack<std::uint32_t> numbers_;
+  mutable PointerMap<std::size_t> firsts_;  ///< Where the array of each part starts in `values_`.
+  Stack<Value> values_;
   /// A direct-mapped cache of `firsts_`. No object lies in part 0.
   Pair<std::uintptr_t, std::size_t> recent_[kRecent]{};
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <reflir/impl/node/algorithms.hpp>
 #include <reflir/impl/node/closure.hpp>
 #include <reflir/impl/node/lean_map.hpp>
@@ -133,9 +134,10 @@ class ScopeCheck : public ScopedVisitor {
   };
 
   Variable& Known(const Object* variable) {
-    std::size_t& number = numbers_[variable];
+    std::uint32_t& number = numbers_[variable];
     if (number != 0) return variables_[number - 1];
-    number = variables_.size() + 1;
+    if (variables_.size() >= UINT32_MAX) throw ValueError("a graph cannot have 2^32 variables");
+    number = static_cast<std::uint32_t>(variables_.size() + 1);
     return variables_.Emplace();
   }
 
@@ -161,11 +163,11 @@ class ScopeCheck : public ScopedVisitor {
   void Focus(const Object* node, const Object* span) { diagnostics_->Focus(Share(node), Share<Span>(span)); }
 
   Diagnostics* diagnostics_;
-  PointerMap<std::size_t> numbers_;  ///< The index of each variable in `variables_`, plus one.
+  AddressArray<std::uint32_t> numbers_;  ///< The index of each variable in `variables_`, plus one.
   Stack<Variable> variables_;
   LeanMap<std::string, const Object*> symbols_;  ///< The latest symbol of each type and name.
   AddressSet<> met_;
-  ScopedWalk<ScopeCheck> walk_{*this};
+  ScopedWalk<ScopeCheck, AddressArray> walk_{*this};
   std::size_t visits_ = 0;
 };
 

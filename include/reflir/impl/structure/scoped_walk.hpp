@@ -46,7 +46,7 @@ struct ScopedMemo {
 ///     Free(y)                  Gives the value `vy`.
 ///                              The bound occurrence of `x` takes `vx`, without a call.
 ///     Leave(let)               `edges` is {vx, vy, vx}.
-template <class Policy>
+template <class Policy, template <class...> class Table = PointerMap>
 class ScopedWalk {
   using Value = typename Policy::Value;
   using VisitState = typename Policy::VisitState;
@@ -174,14 +174,14 @@ class ScopedWalk {
     if (!same) meanings_.push_back(value);
     const auto meaning = static_cast<std::uint32_t>(same ? hidden->meaning : meanings_.size() - 1);
     // This is a named variable because nvcc garbles these braces if they are the argument of a call.
-    const Scopes<1>::Definition definition{{frame.node}, meaning, frame.role == kDefineEarly};
+    const typename Scopes<1, Table>::Definition definition{{frame.node}, meaning, frame.role == kDefineEarly};
     scopes_.Bind(definition);
     return value;
   }
 
   Policy* policy_;
   VertexPlanner<> planner_{Policy::kCompared};
-  Scopes<1> scopes_;
+  Scopes<1, Table> scopes_;
   Stack<Task> tasks_;
   Stack<Frame> frames_;
   Stack<Value> results_;

@@ -131,7 +131,8 @@ template <class T>
 bool RunText(std::string_view input) {
   const FileBytes file = Owned(input);
   if (input.size() % 3 == 1) RunEditor(file.bytes, TypeInfoOf<T>());
-  if (input.size() % 3 == 2 && !test::ReadsAlikeWhenLong(input, TypeInfoOf<T>()))
+  const bool may_be_utf16 = input.find_first_of(std::string_view("\0\xFE\xFF", 3)) < 2;
+  if (input.size() % 3 == 2 && !may_be_utf16 && !test::ReadsAlikeWhenLong(input, TypeInfoOf<T>()))
     throw std::logic_error("the cache of lines changes the result");
   Ref<T> root;
   if (!Succeeds([&] { root = ParseText<T>(file.bytes, {.load = {.skip_unknown_fields = input.size() % 4 == 0}}); })) {

@@ -56,8 +56,8 @@ class LineCache {
       return false;
     }
     const std::size_t first = captures.size();
-    Capture* const slots = captures.Extend(shape->slots);
-    const std::uint32_t children = job_.terms.Unfilled(Term::kList, 0, {}, shape->children).first;
+    Capture* const own = captures.Extend(shape->slot_count);
+    const std::uint32_t children = job_.terms.Unfilled(Term::kList, 0, {}, shape->child_count).first;
     const auto position = [origin = Lexer::OriginOf(marks_[0], start)](const char* place) {
       return Lexer::PositionAt(origin, place);
     };
@@ -65,15 +65,15 @@ class LineCache {
       const char* const at = At(action.at);
       if (action.kind == LineAction::kReduce) {
         lexer_.SetLastEnd(position(At(action.end)));
-        slots[action.slot].state = action.state;
-        slots[action.slot].token = {};
-        reduce(action, position(at), {slots + action.term.first, action.term.count}, first + action.slot);
+        own[action.slot].state = action.state;
+        own[action.slot].token = {};
+        reduce(action, position(at), {own + action.term.first, action.term.count}, first + action.slot);
         continue;
       }
-      Term& term = action.is_child ? job_.terms.all[children + action.slot] : slots[action.slot].term;
+      Term& term = action.is_child ? job_.terms.all[children + action.slot] : own[action.slot].term;
       if (!action.is_child) {
-        slots[action.slot].state = action.state;
-        slots[action.slot].token = {at, At(action.end)};
+        own[action.slot].state = action.state;
+        own[action.slot].token = {at, At(action.end)};
       }
       term = action.term;
       term.at = position(at);
@@ -84,7 +84,7 @@ class LineCache {
         term.first += children;
       }
     }
-    captures.Drop(shape->slots - 1);
+    captures.Drop(shape->slot_count - 1);
     lexer_.SetLastEnd(position(At(shape->end)));
     lexer_.JumpTo(
         after, shape->lines == 0 ? position(after.text.data()) : PositionOf(start.line + shape->lines, shape->column));
@@ -116,8 +116,8 @@ class LineCache {
 
   struct Shape {
     LeanVector<LineAction> actions;
-    std::size_t slots;
-    std::size_t children;
+    std::size_t slot_count;
+    std::size_t child_count;
     LinePlace end;
     std::uint32_t lines;   ///< How many lines further down the next token is.
     std::uint32_t column;  ///< The column of that token.
@@ -175,9 +175,12 @@ class LineCache {
     count_ = 0;
     if (!AllOf(tokens, [&](std::string_view token) { return AddStepsTo(token); })) return;
     const Position after = lexer_.token().at;
-    Shape shape{
-        {},          log.slots, log.children, PlaceOf(log.At(lexer_.last_end())), after.line - lexer_.last_end().line,
-        after.column};
+    Shape shape{{},
+                log.slot_count,
+                log.child_count,
+                PlaceOf(log.At(lexer_.last_end())),
+                after.line - lexer_.last_end().line,
+                after.column};
     for (LineLog::Entry& entry : log.entries) {
       entry.action.at = PlaceOf(entry.text.data() - entry.action.sigil);
       entry.action.end = PlaceOf(entry.text.data() + entry.text.size());

@@ -56,8 +56,8 @@ class LineLog {
     depth_ = depth;
     first_ = lexer_.token();
     entries.clear();
-    slots = 1;
-    children = 0;
+    slot_count = 1;
+    child_count = 0;
   }
   /// Is called for whatever the log cannot hold, such as the generic form.
   void Stop() { depth_ = 0; }
@@ -80,7 +80,7 @@ class LineLog {
     if (form.callbacks != nullptr || !Fits(at, captures.size() + form.unmentioned.size())) return Stop();
     const bool is_flat = IsFlat(form, captures);
     const auto count = static_cast<std::uint32_t>(is_flat ? type.fields.size() : captures.size());
-    const std::uint32_t first = ((is_flat ? children : slots) += count) - count;
+    const std::uint32_t first = ((is_flat ? child_count : slot_count) += count) - count;
     for (std::size_t i = captures.size(); i-- > 0;) {
       const Element& element = captures[i].state->Find(form)->element();
       Entry* const part =
@@ -118,8 +118,8 @@ class LineLog {
   [[nodiscard]] const char* At(Position at) const { return first_.text.data() + (at.column - first_.at.column); }
 
   LeanVector<Entry> entries;  ///< Each comes before its parent.
-  std::uint32_t slots = 0;
-  std::uint32_t children = 0;
+  std::uint32_t slot_count = 0;
+  std::uint32_t child_count = 0;
 
  private:
   /// Whether a node from `at` to the last token lies in the line, and there is room for it with `parts` entries more.

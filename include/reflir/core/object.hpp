@@ -18,8 +18,11 @@ struct Lifetime;
 inline constexpr std::uint8_t kAllStated = 0xFF;
 
 /// The TypeInfo of Object itself. A header points here until Make has finished constructing its node.
-REFLIR_LOCAL inline constinit TypeInfo root_type{
-    .lineage = {HashKey("Object")}, .key = "Object", .size = sizeof(void*) + 8, .alignment = alignof(void*)};
+REFLIR_LOCAL inline constinit TypeInfo root_type{.lineage = {HashKey("Object")},
+                                                 .own_hash = HashKey("Object"),
+                                                 .key = "Object",
+                                                 .size = sizeof(void*) + 8,
+                                                 .alignment = alignof(void*)};
 
 }  // namespace detail
 

@@ -65,7 +65,7 @@ struct TypeInfo {
   /// The key hashes of Object, each ancestor and the type itself, indexed by depth, and then zeros. This is a Cohen
   /// display: a type is a subtype of T if the entry at T's depth is T's hash.
   std::array<std::uint64_t, kMaxTypeDepth + 1> lineage{};
-  std::uint64_t own_hash = lineage[0];  ///< A copy of `lineage[depth]`, which takes one load less.
+  std::uint64_t own_hash = 0;  ///< A copy of `lineage[depth]`, which takes one load less.
   std::string_view key{};
   const TypeInfo* parent = nullptr;
   std::uint32_t depth = 0;
